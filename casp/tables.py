@@ -11,6 +11,7 @@ _UNIT = {"method": pl.String, "product": pl.String, "level": pl.String, "unit": 
 _TARGET = _UNIT | {"origin": pl.Date, "week": pl.Date}
 # Backtests only. Both cover the unit's stores that reported, which `forecast` cannot know.
 _OUTCOME = {"actual": pl.Float64, "scored_forecast": pl.Float64}
+FAN = {"q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.95}
 
 
 def _numbers(*names: str) -> dict[str, Any]:
@@ -42,6 +43,8 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     # Forecasts only: one row per method, product and unit, for the coming week.
     # base + season + promotion + shrinkage is the mean, in units of sales.
     "explanations": _UNIT | _numbers("base", "season", "promotion", "shrinkage", "shrinkage_factor"),
+    # Forecasts only: one row per method, product, unit above store level and coming week.
+    "fans": _UNIT | {"week": pl.Date} | _numbers(*FAN),
     # Forecasts only: one row per product, unit above store level, and week of the last year.
     "history": {"product": pl.String, "level": pl.String, "unit": pl.String, "week": pl.Date, "units": pl.Float64},
     # Forecasts only: one row per product, store and flag ("new", "closed", "delisted" or "suspect").
@@ -65,6 +68,7 @@ class Tables:
     scores: pl.DataFrame = _empty("scores")
     models: pl.DataFrame = _empty("models")
     explanations: pl.DataFrame = _empty("explanations")
+    fans: pl.DataFrame = _empty("fans")
     history: pl.DataFrame = _empty("history")
     flags: pl.DataFrame = _empty("flags")
     notes: pl.DataFrame = _empty("notes")
