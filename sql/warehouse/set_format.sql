@@ -1,0 +1,1 @@
+update format_version set version = ?;
