@@ -1,0 +1,37 @@
+"""The `casp` command. Its modules import nothing heavy until one of their commands runs."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from tasks.failures import one_message_on_failure
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for _name in ("demo", "load", "forecast", "backtest", "serve", "warehouse", "reproduce"):
+    if find_spec(f"flows.cli.{_name}"):
+        app.add_typer(import_module(f"flows.cli.{_name}").app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"casp {version('casp-forecast')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Weekly demand forecasts and orders for every store and chain.
+
+    The current folder is the workspace. Start with `casp demo`.
+    """
+
+
+def main() -> None:
+    with one_message_on_failure():
+        app()

@@ -1,0 +1,28 @@
+"""Give a command the Prefect server that will record its run."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from tasks.workspace import Workspace
+
+
+@contextmanager
+def prefect_session(workspace: Workspace) -> Iterator[None]:
+    """Use the configured server, or this workspace's `casp serve`, or else start one for the length of the block.
+
+    Import flows inside the block: Prefect reads its logging settings on import, and a new server starts meanwhile.
+    """
+    from tasks.prefect_server import client
+    from tasks.prefect_server.address import ServerHome
+    from tasks.prefect_server.launch import own_server
+
+    client.quieten_prefect()
+    with ExitStack() as stack:
+        if url := client.configured_url():
+            client.check_server(url)
+        else:
+            home = ServerHome(workspace)
+            address = home.announced() or stack.enter_context(own_server(home)).address
+            stack.enter_context(client.connected_to(address))
+        stack.callback(client.flush)
+        yield

@@ -1,0 +1,66 @@
+"""The shape of casp.toml."""
+
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from schemas.source_settings import SourceSettings
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Inputs(Table):
+    """Files that every forecast reads unless it is given others. Paths are relative to the workspace."""
+
+    plan: str | None = None
+    eta: str | None = None
+    weights: str | None = None
+    stock: str | None = None
+
+
+class Schedule(Table):
+    """What `casp serve` changes in the schedules of prefect.yaml."""
+
+    weekly: str | None = None
+    monthly_backtest: str | None = None
+    timezone: str | None = None
+
+    @field_validator("weekly", "monthly_backtest")
+    @classmethod
+    def _is_cron(cls, cron: str) -> str:
+        from cronsim import CronSim, CronSimError
+
+        try:
+            CronSim(cron, datetime.now())
+        except CronSimError as error:
+            raise ValueError(f'{error}; a cron such as "0 6 * * MON" is minute, hour, day, month, weekday') from None
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError('not a time zone; use a name such as "Europe/Berlin" or "America/Chicago"') from None
+        return name
+
+
+class Notify(Table):
+    """Where failed and degraded runs are reported."""
+
+    block: str | None = Field(None, pattern=r"^[a-z0-9-]+/[a-z0-9-]+$")
+
+
+class Settings(Table):
+    forecast: dict[str, Any] = {}
+    inputs: Inputs = Inputs()
+    source: SourceSettings = SourceSettings()
+    schedule: Schedule = Schedule()
+    notify: Notify = Notify()
+    dask_address: str | None = None
+    keep_runs: int | None = Field(None, ge=1)

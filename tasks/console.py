@@ -1,0 +1,96 @@
+"""What commands print. Users' text is never read as markup or as terminal codes."""
+
+import logging
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    import polars as pl
+
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+SECONDS_BETWEEN_PROGRESS_LINES = 10
+
+
+def say(text: str) -> None:
+    """Print a line, and add it to the log of the Prefect run if there is one."""
+    _print(text, sys.stdout)
+    _log(logging.INFO, text)
+
+
+def complain(text: str) -> None:
+    """Like `say`, for warnings and errors: goes to standard error."""
+    _print(text, sys.stderr)
+    _log(logging.WARNING, text)
+
+
+def show_table(frame: "pl.DataFrame", title: str) -> None:
+    """Print every row of a small frame, numbers to the right, and never cut a value short."""
+    columns = []
+    for column in frame.iter_columns():
+        cells = [column.name, *map(_cell, column)]
+        width = max(map(len, cells))
+        columns.append([cell.rjust(width) if column.dtype.is_numeric() else cell.ljust(width) for cell in cells])
+    header, *rows = ("  ".join(row) for row in zip(*columns, strict=True))
+    say("\n".join(line.rstrip() for line in ["", title, header, "-" * len(header), *rows, ""]))
+
+
+@contextmanager
+def progress(total: int, description: str) -> Iterator[Callable[..., None]]:
+    """Yield `advance(steps=1)`. A terminal gets a bar; a log gets a line every few seconds."""
+    if not sys.stderr.isatty():
+        yield _progress_lines(total, description)
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(_printable(description), total=total)
+        yield lambda steps=1: bar.advance(task, steps)
+
+
+def _progress_lines(total: int, description: str) -> Callable[..., None]:
+    done, last_line = 0, time.monotonic()
+
+    def advance(steps: int = 1) -> None:
+        nonlocal done, last_line
+        done += steps
+        if time.monotonic() - last_line >= SECONDS_BETWEEN_PROGRESS_LINES:
+            last_line = time.monotonic()
+            line = f"{description}: {done:,} of {total:,}"
+            _print(line, sys.stderr)
+            _log(logging.INFO, line)
+
+    return advance
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return (
+            f"{value:,.0f}" if abs(value) >= 1000 or value.is_integer() else f"{value:.{3 if abs(value) < 10 else 1}f}"
+        )
+    return "" if value is None else _printable(str(value)).replace("\n", " ").replace("\t", " ")
+
+
+def _printable(text: str) -> str:
+    return CONTROL_CHARACTERS.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def _print(text: str, stream: TextIO) -> None:
+    encoding = stream.encoding or "utf-8"
+    # A closed pipe, as in `casp forecast | head`, must not fail the run.
+    with suppress(BrokenPipeError):
+        print(_printable(text).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def _log(level: int, text: str) -> None:
+    if "prefect.context" in sys.modules:
+        from prefect.exceptions import MissingContextError
+        from prefect.logging import get_run_logger
+
+        with suppress(MissingContextError):
+            get_run_logger().log(level, "%s", text.strip("\n"))

@@ -1,0 +1,50 @@
+"""Helper processes that end when the command that started them does, however it ends."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+STOP_SECONDS = 45
+
+
+@contextmanager
+def child_process(
+    module: str, *arguments: str, environment: Mapping[str, str], log: Path
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a module that calls `when_parent_leaves`, for the length of the block."""
+    with log.open("ab") as errors:
+        child = subprocess.Popen(
+            # -P keeps a user's own tasks.py or flows/ in the current folder from shadowing ours.
+            [sys.executable, "-P", "-m", module, *arguments],
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            # Ctrl-C must reach the command alone, which needs its server to record the interruption.
+            start_new_session=True,
+        )
+    try:
+        yield child
+    finally:
+        try:
+            child.communicate(b"\n", timeout=STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            child.wait()
+
+
+def when_parent_leaves(stop: Callable[[], None]) -> None:
+    """Call `stop`, on another thread, once the parent asks for it or dies."""
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        stop()
+
+    # A service manager signals every process at once; the parent then stops its children in the right order.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,55 @@
+"""Start a workspace's own Prefect server: on loopback, behind a password, and sending nothing out."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from casp.errors import InputError
+from tasks.prefect_server.address import LOOPBACK, Address, ServerHome
+from tasks.prefect_server.children import child_process
+
+NO_ANALYTICS = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+}
+# Automations belong to `casp serve`, and only its UI needs the catalogue of blocks.
+NOT_NEEDED_FOR_ONE_RUN = {
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+    "PREFECT_SERVER_EVENTS_STREAM_OUT_ENABLED": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+}
+
+
+@dataclass(frozen=True)
+class Server:
+    address: Address
+    process: subprocess.Popen[bytes]
+
+
+@contextmanager
+def own_server(home: ServerHome, *, port: int = 0, one_run: bool = True) -> Iterator[Server]:
+    """Yield as soon as the port is open: requests queue there while the server and its caller both finish importing."""
+    login = home.login()
+    environment = {
+        **os.environ,
+        **NO_ANALYTICS,
+        **(NOT_NEEDED_FOR_ONE_RUN if one_run else {}),
+        "PREFECT_HOME": str(home.path),
+        "PREFECT_SERVER_API_AUTH_STRING": login,
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home.database}",
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home.path / "ui"),
+        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
+    }
+    arguments = (str(home.database), str(port), "one-run" if one_run else "lasting")
+    with child_process("tasks.prefect_server.api", *arguments, environment=environment, log=home.log) as process:
+        assert process.stdout
+        answer = process.stdout.readline().decode().strip()
+        if not answer.isdigit():
+            remedy = "Choose another port with --port." if port else f"See {home.log}."
+            raise InputError(f"The Prefect server cannot listen on {LOOPBACK}:{port}: {answer}. {remedy}")
+        yield Server(Address(f"http://{LOOPBACK}:{answer}/api", login), process)

@@ -1,0 +1,53 @@
+"""Fixtures for all tests: a real Prefect server, the real command, and the outside data."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tasks.prefect_server.client import quieten_prefect
+from tasks.workspace import Workspace
+
+CASP = Path(sys.executable).with_name("casp")
+
+# Tests must never reach the developer's own Prefect server or profile.
+for name in [name for name in os.environ if name.startswith("PREFECT_")]:
+    del os.environ[name]
+_prefect_home = tempfile.TemporaryDirectory(prefix="casp-tests-")
+os.environ["PREFECT_HOME"] = _prefect_home.name
+quieten_prefect()
+
+
+def pytest_unconfigure():
+    _prefect_home.cleanup()
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory):
+    """One server for the whole test run; CASP_TEST_SERVER names a folder whose `casp serve` to borrow instead."""
+    from flows.cli.session import prefect_session
+
+    with prefect_session(Workspace(Path(os.environ.get("CASP_TEST_SERVER") or tmp_path_factory.mktemp("server")))):
+        yield os.environ["PREFECT_API_URL"]
+
+
+@pytest.fixture(scope="session")
+def run_casp(prefect_server):
+    def run(*arguments, cwd, env=None):
+        command = [CASP, *map(str, arguments)]
+        return subprocess.run(
+            command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True, timeout=600
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "panels").is_dir():
+        pytest.skip("needs the real sales in ../shared, which are not part of the project")
+    return folder
