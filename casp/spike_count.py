@@ -1,0 +1,54 @@
+"""How many eigenvalues stand out from the noise (Kritchman and Nadler, 2009)."""
+
+import math
+
+import numpy as np
+
+from casp.spectrum import Array
+
+LEVEL = 0.0005
+_TRACY_WIDOM_QUANTILE = (-1.5 * math.log(4 * math.sqrt(math.pi) * LEVEL)) ** (2 / 3)
+# The test takes the noise level as known, which it is not when few degrees of freedom are left to measure it.
+_MIN_NOISE_DF = 30
+_TOLERANCE = 1e-6
+_MAX_ITERATIONS = 200
+
+
+def count_spikes(eigenvalues: Array, stores: int, df: float) -> tuple[int, Array]:
+    """K, and the threshold that each eigenvalue had to pass; after the last test its threshold is repeated."""
+    k = np.arange(1, int(min(stores, df, len(eigenvalues))) // 2 + 1)
+    k = k[(stores - k) * (df - k) >= _MIN_NOISE_DF]
+    if not len(k):
+        return 0, np.full(len(eigenvalues), eigenvalues[0])
+    root_df, root_rest = math.sqrt(df - 0.5), np.sqrt(stores - k - 0.5)
+    centre = (root_df + root_rest) ** 2 / df
+    edge = centre + _TRACY_WIDOM_QUANTILE * np.sqrt(centre / df) * np.cbrt(1 / root_df + 1 / root_rest)
+    start = (eigenvalues.sum() - np.cumsum(eigenvalues[: len(k)])) / (stores - k)
+    # The correction only raises the noise level, so nothing after the first failure without it needs testing.
+    tested = min(_passes(eigenvalues, start * edge) + 1, len(k))
+    thresholds = edge[:tested] * _corrected_noise(eigenvalues[:tested], start[:tested], stores - k[:tested], df)
+    count = _passes(eigenvalues, thresholds)
+    return count, thresholds[np.minimum(np.arange(len(eigenvalues)), min(count, tested - 1))]
+
+
+def _passes(eigenvalues: Array, thresholds: Array) -> int:
+    failed = eigenvalues[: len(thresholds)] <= thresholds
+    return int(failed.argmax()) if failed.any() else len(thresholds)
+
+
+def _corrected_noise(leading: Array, start: Array, rest: Array, df: float) -> Array:
+    """The fixed point of the noise level for every k at once: row k - 1 takes the first k eigenvalues as spikes."""
+    is_spike = np.tri(len(leading))
+    spike_sum, lower_edge = np.cumsum(leading), (1 + np.sqrt(rest / df)) ** 2
+    slope = 1 - rest / df
+    noise = start
+    for _ in range(_MAX_ITERATIONS):
+        linear = leading + (noise * slope)[:, None]
+        discriminant = linear * linear - np.multiply.outer(4 * noise, leading)
+        root_sum = np.vecdot(is_spike, linear + np.sqrt(np.abs(discriminant))) / 2
+        # A row stops once its smallest root turns complex.
+        updated = np.where(leading > noise * lower_edge, start + (spike_sum - root_sum) / rest, noise)
+        if (updated <= noise * (1 + _TOLERANCE)).all():
+            break
+        noise = updated
+    return noise
