@@ -53,7 +53,7 @@ class Schedule(Table):
 class Notify(Table):
     """Where failed and degraded runs are reported."""
 
-    block: str | None = Field(None, pattern=r"^[a-z0-9-]+/[a-z0-9-]+$")
+    block: str = "casp"
 
 
 class Settings(Table):
@@ -63,4 +63,4 @@ class Settings(Table):
     schedule: Schedule = Schedule()
     notify: Notify = Notify()
     dask_address: str | None = None
-    keep_runs: int | None = Field(None, ge=1)
+    keep_runs: int | None = Field(default=None, ge=1)
