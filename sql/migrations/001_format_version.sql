@@ -1,3 +1,3 @@
 -- One row: the number of the last migration applied.
 create table format_version as
-select 0 as version;
+select 0 as format_number;

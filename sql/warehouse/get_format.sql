@@ -1,1 +1,1 @@
-select version from format_version;
+select format_number from format_version;

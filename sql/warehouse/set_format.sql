@@ -1,1 +1,1 @@
-update format_version set version = ?;
+update format_version set format_number = $number;

@@ -34,7 +34,7 @@ def migrate(connection: duckdb.DuckDBPyConnection, version: int) -> None:
     for path in sorted(MIGRATIONS.glob("*.sql")):
         if _number(path) > version:
             connection.execute(path.read_text(encoding="utf-8"))
-    connection.execute(sql("warehouse/set_format"), [current_format()])
+    connection.execute(sql("warehouse/set_format"), {"number": current_format()})
     connection.commit()
 
 
