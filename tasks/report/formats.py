@@ -1,0 +1,57 @@
+"""How numbers and dates read. templates/formats.js spells them the same way in the browser."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+
+import polars as pl
+import polars.selectors as cs
+
+
+def readable(quantity: pl.Expr) -> pl.Expr:
+    """Whole units from 10 up and two figures below that, as no forecast is finer."""
+    rounded = pl.when(quantity.abs() >= 10).then(quantity.round()).otherwise(quantity.round_sig_figs(2).round(4))
+    return pl.when(quantity.is_finite()).then(rounded)
+
+
+def precise(frame: pl.DataFrame) -> pl.DataFrame:
+    """Round statistics, which need more figures than quantities do."""
+    value = cs.float().as_expr()
+    rounded = pl.when(value.abs() >= 1000).then(value.round()).otherwise(value.round_sig_figs(4))
+    return frame.with_columns(pl.when(value.is_finite()).then(rounded))
+
+
+def number(value: float) -> str:
+    return f"{value + 0.0:,.4f}".rstrip("0").removesuffix(".")
+
+
+def percent(value: float) -> str:
+    return f"{number(round(100 * value, 1))}%"
+
+
+def day(value: date) -> str:
+    return f"{value.day} {value:%b %Y}"
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 store`, `1,200 stores`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _signed(spell: Callable[[float], str]) -> Callable[[float], str]:
+    return lambda value: ("+" if value > 0 and spell(value) != spell(0) else "") + spell(value)
+
+
+FORMATS: dict[str, Callable[[Any], str]] = {
+    "text": str,
+    "day": day,
+    "number": number,
+    "signed": _signed(number),
+    "percent": percent,
+    "change": _signed(percent),
+    "ratio": "{:.3f}".format,
+}
+
+
+def spell(value: Any, kind: str = "number") -> str:
+    return "\N{EN DASH}" if value is None else FORMATS[kind](value)

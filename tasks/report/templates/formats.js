@@ -1,0 +1,24 @@
+// How numbers and dates read; formats.py spells them the same way for readers without JavaScript.
+const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
+const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 4 });
+const number = (value) => grouped.format(value + 0);
+const percent = (value) => `${number(Number((100 * value).toFixed(1)))}%`;
+const signed = (format) => (value) => (value > 0 && format(value) !== format(0) ? "+" : "") + format(value);
+
+function day(iso) {
+  const [year, month, date] = iso.split("-").map(Number);
+  return `${date} ${MONTHS[month - 1]} ${year}`;
+}
+
+const FORMATS = {
+  text: String,
+  day,
+  number,
+  signed: signed(number),
+  percent,
+  change: signed(percent),
+  ratio: (value) => value.toFixed(3),
+};
+const spell = (value, kind = "number") => (value === null ? "–" : FORMATS[kind](value));
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
