@@ -124,7 +124,7 @@ def _aggregates(
     (_, c), (scale, b) = spikes.weights(prior.data), spikes.weights(prior.variance)
     gain, tilt = scale / (1 + scale), (b - scale * c) / (1 + scale)
     z = rows.whiten(loadings)
-    solved: Array
+
     if len(z) <= len(c):
         solved = np.linalg.solve((1 + scale) * np.eye(len(z)) + (z * (b + c)) @ z.T, z)
     else:
@@ -138,6 +138,6 @@ def _aggregates(
         return plain, gain * plain + np.vecdot(tilted, rows.colour(product))
 
     sampling, posterior = diagonals(1.0, c)
-    along_spikes: Array = news @ rows.whiten_transposed(solved)
+    along_spikes: Array = news @ rows.whiten_transposed(np.asarray(solved, dtype=float))
     update = gain * news + along_spikes @ tilted.T
     return update, diagonals(scale, b)[1], np.maximum(posterior, 0) + sampling / m0

@@ -1,0 +1,19 @@
+"""Scores for the tables of a backtest. `tables` is a `Tables`, or a mapping of table names to frames, lazy or not."""
+
+from casp.scoring.drift import drift
+from casp.scoring.metrics import score_orders, summarise
+from casp.scoring.own import own_tables, with_own_forecasts
+from casp.scoring.ratios import compare, loss_ratios, ratios_from_weeks, verdicts, weekly_losses
+
+__all__ = [
+    "compare",
+    "drift",
+    "loss_ratios",
+    "own_tables",
+    "ratios_from_weeks",
+    "score_orders",
+    "summarise",
+    "verdicts",
+    "weekly_losses",
+    "with_own_forecasts",
+]
