@@ -1,0 +1,53 @@
+"""Store and chain demand forecasts by coordinate-wise adaptive shrinkage under a spiked covariance."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from casp import covariance, densities, scoring
+    from casp.errors import InputError
+    from casp.frames import backtest, forecast
+    from casp.options import Options
+    from casp.prediction import Prediction, predict
+    from casp.spikes import Spikes, fit_spikes
+    from casp.tables import Tables
+
+__all__ = [
+    "InputError",
+    "Options",
+    "Prediction",
+    "Spikes",
+    "Tables",
+    "backtest",
+    "covariance",
+    "densities",
+    "fit_spikes",
+    "forecast",
+    "predict",
+    "scoring",
+]
+
+# Imported on first use, so that `casp --help` does not wait for scipy and polars.
+_MODULES = {
+    "InputError": "errors",
+    "Options": "options",
+    "Prediction": "prediction",
+    "Spikes": "spikes",
+    "Tables": "tables",
+    "backtest": "frames",
+    "fit_spikes": "spikes",
+    "forecast": "frames",
+    "predict": "prediction",
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return getattr(import_module(f"casp.{_MODULES[name]}"), name)
+    if name in __all__:
+        return import_module(f"casp.{name}")
+    raise AttributeError(f"module 'casp' has no attribute {name!r}")

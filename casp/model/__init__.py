@@ -1,0 +1,1 @@
+"""From one product's weekly sales to its forecast distributions."""

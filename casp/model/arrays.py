@@ -1,0 +1,62 @@
+"""Operations along the weeks of a (weeks, stores) array. None lets a later week reach an earlier one."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casp.spectrum import Array
+
+__all__ = ["TINY", "Array", "Index", "Mask", "carry_forward", "delay", "discounts", "ratio", "run_lengths", "sample"]
+
+Mask = NDArray[np.bool_]
+Index = NDArray[np.intp]
+
+TINY = 1e-12
+
+
+def delay(values: Array, weeks: int, fill: float | None = None) -> Array:
+    """Each row moved `weeks` later; the first rows take `fill`, or repeat the first."""
+    moved = np.empty_like(values)
+    moved[:weeks] = values[:1] if fill is None else fill
+    moved[weeks:] = values[: max(len(values) - weeks, 0)]
+    return moved
+
+
+def _latest(where: Mask) -> NDArray[np.int16]:
+    """The latest row so far in which `where` held, or -1."""
+    rows = np.arange(1, len(where) + 1, dtype=np.int16)[:, None]
+    return np.maximum.accumulate(where * rows, axis=0) - np.int16(1)
+
+
+def carry_forward(values: Array) -> Array:
+    """Each NaN replaced by the latest value before it, if there is one."""
+    gaps = np.isnan(values)
+    filled = values.copy()
+    rows, columns = np.nonzero(gaps)
+    if len(rows):
+        filled[rows, columns] = values[np.maximum(_latest(~gaps)[rows, columns], 0), columns]
+    return filled
+
+
+def run_lengths(where: Mask) -> NDArray[np.int16]:
+    """For how many weeks in a row `where` has held."""
+    return np.arange(len(where), dtype=np.int16)[:, None] - _latest(~where)
+
+
+@lru_cache(maxsize=64)
+def discounts(weeks: int, retention: float, lag: int) -> Array:
+    """The matrix that sums weeks at least `lag` back, each worth `retention` of the one after it."""
+    age = np.subtract.outer(np.arange(weeks), np.arange(weeks)) - lag
+    return np.where(age >= 0, retention ** np.abs(age), 0.0)
+
+
+def ratio(numerator: Array, denominator: Array | Index) -> Array:
+    """A weighted mean that is 0 where there is no weight."""
+    return numerator / np.maximum(denominator, TINY)
+
+
+def sample(eligible: Mask, most: int) -> Index:
+    """At most `most` evenly spaced positions among those eligible."""
+    positions = np.flatnonzero(eligible)
+    return positions[:: max(-(-len(positions) // most), 1)]

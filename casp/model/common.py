@@ -1,0 +1,101 @@
+"""The part of a product's log sales that all its stores share: level, seasons and chain-wide promotions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from casp.model.arrays import Array, Mask
+from casp.model.kriging import UNKNOWN_LEVEL, Forecaster, Mixture, learn_mixture
+from casp.model.patterns import SEASONAL
+
+TYPICAL = {
+    "noise": 1.0,
+    "stocking_up": 0.15,
+    "short_swings": 0.5,
+    "drift": 1.0,
+    "trend": 0.3,
+    "same_week": 0.2,
+    "time_of_year": 0.2,
+    "year_end": 3.0,
+    "year_end_noise": 0.3,
+    "time_of_month": 0.2,
+    "easter": 0.5,
+    "holidays": 0.3,
+    "shared_season": 0.1,
+    "drivers": 0.3,
+    "promotion_noise": 0.3,
+}
+FIRMNESS = 0.7
+NO_DATA = 1e5
+SURPRISE = 3.0  # standard deviations
+RECURRING = 0.3  # the share of a surprise that is expected again a year later
+LARGEST_RECURRING = np.log(10.0)
+
+
+@dataclass(frozen=True)
+class Common:
+    mixture: Mixture
+    covariance: Array
+    seasonal: Array  # the part of the covariance that comes from the calendar
+    forecaster: Forecaster
+    calm: Forecaster  # knows nothing of surprises, so a week's variance cannot depend on that week's sales
+    surprises: Array
+
+    @classmethod
+    def fit(
+        cls, series: Array, missing: Mask, learnt: int, patterns: Mapping[str, Array], typical_scale: float
+    ) -> Self:
+        ignored = NO_DATA * missing
+        mixture = learn_mixture(
+            patterns,
+            TYPICAL,
+            series[:learnt, None],
+            typical_scale=typical_scale,
+            firmness=FIRMNESS,
+            ignored=ignored[:learnt],
+        )
+        covariance = mixture.covariance(patterns)
+        seasonal = mixture.covariance(
+            {name: patterns[name] for name in (*SEASONAL, "shared_season") if name in patterns}
+        )
+        ignored[learnt:] = 0
+        calm = Forecaster.of(covariance + np.diag(ignored))
+        gaps = np.diag(NO_DATA * missing)
+        plain = Forecaster.of(covariance + gaps) if missing[learnt:].any() else calm
+        covariance = covariance + _room_for_surprises(plain, series, mixture.scale, patterns.get("same_week"))
+        forecaster = Forecaster.of(covariance + gaps)
+        return cls(mixture, covariance, seasonal, forecaster, calm, forecaster.inverse_root @ series)
+
+    def forecast(self, ahead: int, replacing: Array | None = None) -> Array:
+        """Each week from `ahead` weeks before it; `replacing` is added to its covariance with those weeks."""
+        cross = None if replacing is None else self.covariance + UNKNOWN_LEVEL + replacing
+        return self.forecaster.gains(ahead, cross) @ self.surprises
+
+    def season(self) -> Array:
+        return self.forecaster.gains(1, self.seasonal + np.zeros_like(self.covariance)) @ self.surprises
+
+    def variance(self, ahead: int) -> Array:
+        return self.mixture.scale * np.minimum(self.calm.variance(ahead), UNKNOWN_LEVEL)
+
+
+def _room_for_surprises(forecaster: Forecaster, series: Array, scale: float, same_week: Array | None) -> Array:
+    """Extra covariance, so that one odd week does not move the level, while a second in a row does.
+
+    It touches only the surprising week and later ones, so it changes no forecast made before that week.
+    """
+    weeks = len(series)
+    deviation = np.diag(forecaster.root)
+    error = deviation * (forecaster.inverse_root @ series)
+    excess = np.maximum(error**2 / scale - (SURPRISE * deviation) ** 2, 0)
+    room = np.zeros((weeks, weeks))
+    for week in np.flatnonzero(excess[1:]) + 1:
+        room[week, week] += excess[week]
+        if excess[week - 1] and error[week] * error[week - 1] > 0:
+            room[week:, week:] += 2 * excess[week]
+        elif same_week is not None and abs(error[week]) < LARGEST_RECURRING:
+            again = same_week[week, week:].copy()
+            again[1:26] = 0
+            room[week:, week:] += RECURRING / (1 - RECURRING) * excess[week] * np.outer(again, again)
+    return room
