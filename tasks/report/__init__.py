@@ -1,7 +1,15 @@
 """HTML reports for people, and artifacts for the Prefect UI."""
 
-from tasks.report.artifacts import publish_forecast_artifacts, publish_table_artifact
+from tasks.report.artifacts import publish_backtest_artifacts, publish_forecast_artifacts, publish_table_artifact
+from tasks.report.backtest import write_backtest_report
 from tasks.report.forecast import write_forecast_report
 from tasks.report.run import RunInfo
 
-__all__ = ["RunInfo", "publish_forecast_artifacts", "publish_table_artifact", "write_forecast_report"]
+__all__ = [
+    "RunInfo",
+    "publish_backtest_artifacts",
+    "publish_forecast_artifacts",
+    "publish_table_artifact",
+    "write_backtest_report",
+    "write_forecast_report",
+]

@@ -47,6 +47,23 @@ def publish_forecast_artifacts(run: RunInfo, tables: LazyTables, quality: pl.Dat
     _publish_plots("forecast-plots", _forecast_plots(tables, outline))
 
 
+def publish_backtest_artifacts(run: RunInfo, tables: LazyTables) -> None:
+    """The loss-ratio table, with all products together first, and a plot of loss by week."""
+    from casp import scoring
+    from tasks.report import plots, scores
+
+    weekly = scores.weekly_losses(tables)
+    if weekly.is_empty():
+        return
+    ratios = scoring.ratios_from_weeks(weekly)
+    description = f"Run {run.run_id}: each method's loss over the reference's, with a 95% interval."
+    publish_table_artifact("loss-ratios", ratios.with_columns(pl.col("product").fill_null("All products")), description)
+    cell = scores.first_cell(ratios, Outline.of(tables))
+    losses = scores.loss_by_week(weekly.filter(**cell)).filter(pl.col("product").is_null())
+    title = "Loss by week: {level} level, horizon {horizon}, quantile {quantile:g}".format(**cell)
+    _publish_plots("backtest-plots", {title: plots.loss_by_week(losses)})
+
+
 def _forecast_plots(tables: LazyTables, outline: Outline) -> dict[str, str]:
     from tasks.report import plots
 
@@ -71,7 +88,7 @@ def _forecast_plots(tables: LazyTables, outline: Outline) -> dict[str, str]:
 def _publish_plots(key: str, images: dict[str, str]) -> None:
     if images:
         markdown = "\n\n".join(f"### {as_markdown_text(title)}\n\n{image}" for title, image in images.items())
-        create_markdown_artifact(markdown, key=key, description="The HTML report has these for every product.")
+        create_markdown_artifact(markdown, key=key, description="The HTML report has more.")
 
 
 def as_markdown_text(text: str) -> str:

@@ -23,7 +23,7 @@ function plotFan(line, { past, coming }) {
     { name: "Forecast (median)", x: coming, y: q50, mode: "lines+markers", line: { color: BLUE, width: 2 }, hoverinfo: "text", hovertext: hovers },
   ], {
     height: 340, showlegend: true, shapes: [rule("x", past.at(-1))],
-    xaxis: { type: "date", showgrid: false, ticks: "outside", tickcolor: FAINT },
+    xaxis: WEEK_AXIS,
     yaxis: { title: "Units a week", rangemode: "tozero" },
   });
 }

@@ -38,6 +38,11 @@ function setUpFlags() {
   update();
 }
 
+function subject({ product, level, unit }) {
+  const selfNaming = unit.toLowerCase().includes(level.toLowerCase());
+  return `${product}, ${level === "total" ? "all stores" : selfNaming ? unit : `${level} ${unit}`}.`;
+}
+
 function describeOrder(row) {
   const sentences = [`Expect to sell ${spell(row.mean)} units and order up to ${spell(row.order_up_to)}.`];
   if (row.service_level !== null) sentences.push(`That has a ${percent(row.service_level)} chance of meeting all demand.`);
@@ -70,7 +75,6 @@ function showOrder(row) {
   choose(productMenu, row.product);
   choose(offer(placeMenu, places.sort((a, b) => rank(a) - rank(b) || byName(a.unit, b.unit)), { label: placeName }), row);
 
-  const subject = (of) => `${of.product}, ${of.level === "total" ? "all stores" : `${of.level} ${of.unit}`}.`;
   const charted = fans.has(row.number) ? row : rows.find((other) => other.level === "total");
   const excuse = row.level === "store" ? "Single stores are not charted." : `The chart for ${placeName(row)} is left out of this page.`;
   byId("outlook-text").textContent = `${subject(charted)} ${charted === row ? "" : excuse}`;
