@@ -16,6 +16,14 @@ from casp.spikes import Spikes
 _LOG_PRIOR_LIMIT = 230.0
 
 
+def normal_quantile(mean: Array, variance: Array, probability: ArrayLike) -> Array:
+    probability = np.asarray(probability, dtype=float)
+    if not ((probability > 0) & (probability < 1)).all():
+        raise InputError("a quantile's probability must lie strictly between 0 and 1")
+    deviations: Array = ndtri(probability)
+    return mean + deviations * np.sqrt(variance)
+
+
 @dataclass(frozen=True)
 class Prediction:
     """A normal forecast of each coordinate. Every loss parameter is one number, or one for each coordinate."""
@@ -25,11 +33,7 @@ class Prediction:
     shrinkage: Array
 
     def quantile(self, probability: ArrayLike) -> Array:
-        probability = np.asarray(probability, dtype=float)
-        if not ((probability > 0) & (probability < 1)).all():
-            raise InputError("a quantile's probability must lie strictly between 0 and 1")
-        deviations: Array = ndtri(probability)
-        return self.mean + deviations * np.sqrt(self.variance)
+        return normal_quantile(self.mean, self.variance, probability)
 
     def check(self, shortage: ArrayLike, holding: ArrayLike) -> Array:
         """The best forecast when each unit short costs `shortage` and each unit over costs `holding`."""

@@ -11,11 +11,13 @@ from casp.errors import InputError
 Array = NDArray[np.float64]
 # Differences this small beside the values themselves are rounding errors.
 ROUNDING = 1e-12
+# A week with under this share of the fullest week's stores says too little about the factors to count as one.
+_THIN_WEEK = 0.2
 
 
 @dataclass(frozen=True)
 class SideInformation:
-    """Centred side information, less its empty weeks and the stores that never vary."""
+    """Centred side information, less its empty or thin weeks and the stores that never vary."""
 
     values: Array  # weeks x varying stores, 0 in the gaps
     gaps: NDArray[np.bool_] | None
@@ -42,12 +44,13 @@ class SideInformation:
         if not np.isnan(means).any():
             return cls(values - means, None, varies, 1.0)
         gaps = np.isnan(values)
-        reported = ~gaps.all(axis=1)
-        gaps = gaps[reported]
-        values = np.where(gaps, 0.0, values[reported])
+        reporting = gaps.shape[1] - gaps.sum(axis=1)
+        if (thin := reporting < _THIN_WEEK * reporting.max()).any():
+            return cls.clean(np.asarray(side, dtype=float)[~thin])
+        values = np.where(gaps, 0.0, values)
         values -= values.sum(axis=0) / (len(gaps) - gaps.sum(axis=0))
         values[gaps] = 0.0
-        return cls(values, gaps if gaps.any() else None, varies, 1.0)
+        return cls(values, gaps, varies, 1.0)
 
 
 class Spectrum:
@@ -67,15 +70,20 @@ class Spectrum:
         eigenvalues, basis = np.linalg.eigh(gram)
         rank = np.count_nonzero(eigenvalues > ROUNDING * eigenvalues[-1])
         self.eigenvalues: Array = eigenvalues[::-1][:rank] / df
-        self._basis = basis[:, ::-1]
+        self._basis: Array = basis[:, ::-1][:, :rank].copy()
 
     def vectors(self, k: int) -> Array:
-        """The k leading eigenvectors, stores x k and orthonormal."""
-        leading = np.ascontiguousarray(self._basis[:, :k])
-        if not self._wide:
-            return leading
-        vectors: Array = self._values.T @ leading
+        """The k leading eigenvectors: stores x k, orthonormal."""
+        return self._across(self._values.T, k) if self._wide else self._basis[:, :k]
+
+    def factors(self, k: int) -> Array:
+        """The course of each through the weeks: weeks x k, orthonormal."""
+        return self._basis[:, :k] if self._wide else self._across(self._values, k)
+
+    def _across(self, values: Array, k: int) -> Array:
+        """The singular vectors on the side whose Gram matrix was not formed."""
+        images: Array = values @ self._basis[:, :k]
         if not self._exact:
-            return np.linalg.qr(vectors).Q
-        vectors /= np.sqrt(np.einsum("ij,ij->j", vectors, vectors))
-        return vectors
+            return np.linalg.qr(images).Q
+        images /= np.sqrt(np.einsum("ij,ij->j", images, images))
+        return images

@@ -8,21 +8,22 @@ from casp.spectrum import Array
 
 LEVEL = 0.0005
 _TRACY_WIDOM_QUANTILE = (-1.5 * math.log(4 * math.sqrt(math.pi) * LEVEL)) ** (2 / 3)
-# The test takes the noise level as known, which it is not when few degrees of freedom are left to measure it.
-_MIN_NOISE_DF = 30
+# The test takes the noise level as known. With fewer degrees of freedom than this to measure it, it often finds spikes
+# in pure noise, so the threshold is raised, at a rate chosen by simulation.
+_AMPLE_NOISE_DF, _SMALL_SAMPLE_RATE = 2000, 25
 _TOLERANCE = 1e-6
 _MAX_ITERATIONS = 200
 
 
 def count_spikes(eigenvalues: Array, stores: int, df: float) -> tuple[int, Array]:
     """K, and the threshold that each eigenvalue had to pass; after the last test its threshold is repeated."""
-    k = np.arange(1, int(min(stores, df, len(eigenvalues))) // 2 + 1)
-    k = k[(stores - k) * (df - k) >= _MIN_NOISE_DF]
+    k = np.arange(1, int(min(stores, df, len(eigenvalues))) // 2 + 1, dtype=float)
     if not len(k):
         return 0, np.full(len(eigenvalues), eigenvalues[0])
     root_df, root_rest = math.sqrt(df - 0.5), np.sqrt(stores - k - 0.5)
     centre = (root_df + root_rest) ** 2 / df
     edge = centre + _TRACY_WIDOM_QUANTILE * np.sqrt(centre / df) * np.cbrt(1 / root_df + 1 / root_rest)
+    edge *= np.exp(_SMALL_SAMPLE_RATE * np.maximum(1 / ((stores - k) * (df - k)) - 1 / _AMPLE_NOISE_DF, 0))
     start = (eigenvalues.sum() - np.cumsum(eigenvalues[: len(k)])) / (stores - k)
     # The correction only raises the noise level, so nothing after the first failure without it needs testing.
     tested = min(_passes(eigenvalues, start * edge) + 1, len(k))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from casp.errors import InputError
+from casp.gaps import fill_gaps
 from casp.spectrum import ROUNDING, Array, SideInformation, Spectrum
 from casp.spike_count import count_spikes
 
@@ -79,7 +80,8 @@ def fit_spikes(side: ArrayLike, *, k: int | None = None, df: float | None = None
         none = _no_values()
         return Spikes(0, none, data.idle_variance, none, np.empty((len(data.varies), 0)), corrected=corrected)
     df = weeks - 1 if df is None else max(min(df, weeks - 1), 1)
-    spectrum = Spectrum(data.values, df) if data.gaps is None else _spectrum_with_gaps(data, df)
+    values, gap_variance = fill_gaps(data, df)
+    spectrum = Spectrum(values, df, data.gaps, gap_variance)
     sample = spectrum.eigenvalues
     count, thresholds = count_spikes(sample, stores, df)
     if k is not None:
@@ -92,12 +94,6 @@ def fit_spikes(side: ArrayLike, *, k: int | None = None, df: float | None = None
     vectors = np.zeros((len(data.varies), count))
     vectors[data.varies] = spectrum.vectors(count)
     return Spikes(count, eigenvalues, noise, zeta, vectors, sample, thresholds, corrected)
-
-
-def _spectrum_with_gaps(data: SideInformation, df: float) -> Spectrum:
-    assert data.gaps is not None
-    variance = (data.values**2).sum() / (data.gaps.size - data.gaps.sum() - data.gaps.shape[1])
-    return Spectrum(data.values, df, data.gaps, variance)
 
 
 def _plain_noise(sample: Array, k: int, stores: int) -> float:

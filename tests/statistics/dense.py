@@ -28,7 +28,8 @@ def count_spikes(lam, n, df):
                 break
         mu = (np.sqrt(df - 0.5) + np.sqrt(n - k - 0.5)) ** 2 / df
         spread = np.sqrt(mu / df) * (1 / np.sqrt(df - 0.5) + 1 / np.sqrt(n - k - 0.5)) ** (1 / 3)
-        if lam[k - 1] <= sigma2 * (mu + s * spread):
+        small_sample = np.exp(25 * max(1 / ((n - k) * (df - k)) - 1 / 2000, 0))
+        if lam[k - 1] <= sigma2 * (mu + s * spread) * small_sample:
             return k - 1
     return cap
 
