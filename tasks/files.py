@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, and scratch space that cleans up after a crash."""
+"""Files that appear whole or not at all, locks, and scratch space that cleans up after a crash."""
 
 import glob
 import os
@@ -11,6 +11,7 @@ from uuid import uuid4
 import psutil
 from filelock import FileLock, Timeout
 
+from tasks.console import say
 from tasks.workspace import Workspace
 
 
@@ -39,12 +40,28 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def wait_for_lock(path: Path, message: str) -> Iterator[None]:
+    """Hold a lock file, saying `message` if its holder makes us wait."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=0.5)
+    except Timeout:
+        say(message)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
 def scratch(workspace: Workspace) -> Iterator[Path]:
     """A temporary folder in the workspace. Those that killed runs left behind are removed first."""
     parent = workspace.state / "scratch"
     parent.mkdir(parents=True, exist_ok=True)
-    for lock_file in parent.glob("*.lock"):
-        with suppress(Timeout), _owned(lock_file.with_suffix(""), timeout=0):
+    for leftover in {path.with_suffix("") for path in parent.iterdir()}:
+        with suppress(Timeout), _owned(leftover, timeout=0):
             pass
     with _owned(parent / uuid4().hex, timeout=-1) as folder:
         folder.mkdir()

@@ -5,15 +5,14 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import duckdb
-from filelock import FileLock, Timeout
 
 from casp.errors import InputError
 from tasks.console import say
-from tasks.files import atomic_path
+from tasks.files import atomic_path, wait_for_lock
 from tasks.warehouse.migrations import current_format, migrate, stored_format
 from tasks.workspace import Workspace
 
@@ -21,6 +20,7 @@ from tasks.workspace import Workspace
 MEMORY_LIMIT = "1500MiB"
 PATIENCE_SECONDS = 60.0
 _HOLDER = re.compile(r"Conflicting lock is held in (.*?\(PID \d+\)|PID \d+)|already open in\s+(.*?\(PID \d+\))")
+_DAMAGE = re.compile("not a valid DuckDB database|Corrupt database|Could not read enough bytes")
 
 
 class WarehouseHeldError(InputError):
@@ -38,59 +38,76 @@ def connect(workspace: Workspace, *, write: bool = False) -> Iterator[duckdb.Duc
             migrate(connection, 0)
             yield connection
         return
-    with take_turn(workspace), _disk_errors(workspace), _open_current(workspace, write=write) as connection:
+    with take_turn(workspace), _open_current(workspace, write=write) as connection:
         connection.begin()
         yield connection
         connection.commit()
 
 
-@contextmanager
-def take_turn(workspace: Workspace) -> Iterator[None]:
+def take_turn(workspace: Workspace) -> AbstractContextManager[None]:
     """Wait until no other casp command is using the warehouse, and keep the others out."""
-    workspace.state.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(workspace.state / "warehouse.lock")
-    try:
-        lock.acquire(timeout=0.5)
-    except Timeout:
-        say("Waiting for another casp command to finish with the warehouse...")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+    message = "Waiting for another casp command to finish with the warehouse..."
+    return wait_for_lock(workspace.state / "warehouse.lock", message)
 
 
-def _open_current(workspace: Workspace, *, write: bool) -> duckdb.DuckDBPyConnection:
+@contextmanager
+def open_file(workspace: Workspace, path: Path, *, read_only: bool) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Open a DuckDB file as it is. DuckDB tells a full disk or a damaged file only by the text of its errors."""
+    try:
+        with _when_free(workspace, path, read_only=read_only) as connection:
+            yield connection
+    except duckdb.Error as error:
+        for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
+            if os.strerror(code) in str(error):
+                raise OSError(code, os.strerror(code), str(workspace.root)) from None
+        if _DAMAGE.search(str(error)):
+            raise InputError(f"{path} is damaged, or is not a warehouse. `casp restore` puts a backup back.") from None
+        raise
+
+
+def log_file(path: Path) -> Path:
+    """Where DuckDB keeps the commits that it has not yet moved into a file."""
+    return Path(f"{path}.wal")
+
+
+@contextmanager
+def _open_current(workspace: Workspace, *, write: bool) -> Iterator[duckdb.DuckDBPyConnection]:
     if not workspace.warehouse.exists():
         _create(workspace)
     # Read-only first: opening for writing could already change a file that we must refuse.
-    with _open(workspace, read_only=True) as connection:
+    with open_file(workspace, workspace.warehouse, read_only=True) as connection:
         version = stored_format(connection, workspace.warehouse)
-    if version < current_format():
-        with _open(workspace, read_only=False) as connection:
+        if version == current_format() and not write:
+            yield connection
+            return
+    with open_file(workspace, workspace.warehouse, read_only=False) as connection:
+        if version < current_format():
             migrate(connection, version)
-    return _open(workspace, read_only=not write)
+        yield connection
 
 
 def _create(workspace: Workspace) -> None:
     # The log of a deleted warehouse would be replayed into the new one.
-    Path(f"{workspace.warehouse}.wal").unlink(missing_ok=True)
-    with atomic_path(workspace.warehouse) as path, duckdb.connect(path, config=_settings(workspace)) as connection:
+    log_file(workspace.warehouse).unlink(missing_ok=True)
+    with atomic_path(workspace.warehouse) as path, open_file(workspace, path, read_only=False) as connection:
         migrate(connection, 0)
         connection.checkpoint()
 
 
-def _open(workspace: Workspace, *, read_only: bool) -> duckdb.DuckDBPyConnection:
-    """Open the file, waiting a while for a notebook or BI tool to let go of it."""
+def _when_free(workspace: Workspace, path: Path, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+    """Connect, waiting a while for a notebook or BI tool to let go of the file."""
+    if "?" in str(path):
+        raise InputError(f"DuckDB cannot use a path with a question mark in it: {path}. Rename the folder.")
     deadline = None
     while True:
         try:
-            return duckdb.connect(workspace.warehouse, read_only=read_only, config=_settings(workspace))
+            # The prefix stops DuckDB from guessing another kind of file by its name or contents.
+            return duckdb.connect(f"duckdb:{path}", read_only=read_only, config=_settings(workspace))
         except duckdb.IOException as error:
             found = _HOLDER.search(str(error))
             if found is None:
                 raise
-            held = f"{workspace.warehouse} is open in {found[1] or found[2]}"
+            held = f"{path} is open in {found[1] or found[2]}"
         if deadline is None:
             deadline = time.monotonic() + PATIENCE_SECONDS
             say(f"{held}. Waiting up to {PATIENCE_SECONDS:.0f} seconds for it to close the file...")
@@ -100,20 +117,6 @@ def _open(workspace: Workspace, *, read_only: bool) -> duckdb.DuckDBPyConnection
                 f"Notebooks and BI tools can read the Parquet files in {workspace.published} at any time."
             )
         time.sleep(0.25)
-
-
-@contextmanager
-def _disk_errors(workspace: Workspace) -> Iterator[None]:
-    """DuckDB reports a full disk or a damaged file only in the text of its errors."""
-    try:
-        yield
-    except duckdb.Error as error:
-        for code in (errno.ENOSPC, errno.EFBIG, errno.EACCES, errno.EROFS):
-            if os.strerror(code) in str(error):
-                raise OSError(code, os.strerror(code), str(workspace.warehouse)) from None
-        if re.search("not a valid DuckDB database|Corrupt database|Could not read enough bytes", str(error)):
-            raise InputError(f"{workspace.warehouse} is damaged; restore it from a backup. ({error})") from None
-        raise
 
 
 def _settings(workspace: Workspace) -> dict[str, str | bool | int | float | list[str]]:

@@ -1,0 +1,1 @@
+select max(week) as last_week from sales;

@@ -1,0 +1,89 @@
+"""The steps that only a backtest has: scoring it, its report and its summary."""
+
+from itertools import groupby
+
+import polars as pl
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from casp import scoring
+from tasks.console import progress, show_table
+from tasks.ratio_table import LEVEL_ORDER, show_ratios
+from tasks.report import publish_backtest_artifacts, write_backtest_report
+from tasks.runs.prepare import Piece
+from tasks.runs.publish import run_info
+from tasks.runs.request import Request
+from tasks.runs.results import Results
+from tasks.warehouse.runs import Run
+
+OWN = "own"
+SCORES = ("weekly_losses", "loss_ratios", "metrics", "order_metrics")
+# Beside method, level, horizon and quantile. Each is stored for every product and for all products together.
+GROUPINGS: tuple[list[str], ...] = ([], ["unit"], ["week"])
+
+
+@task(name="Score the backtest", cache_policy=NO_CACHE)
+def score_backtest(request: Request, pieces: list[Piece], results: Results, own: pl.DataFrame | None) -> None:
+    """Add the user's own forecasts, then the loss ratios with their intervals, and every metric."""
+    if own is not None:
+        results.save_frames(OWN, scoring.own_tables(results.tables(), own, OWN).by_name())
+    batches = [[piece.name for piece in group] for _, group in groupby(pieces, lambda piece: piece.batch)]
+    with progress(len(batches), "Scoring batches") as advance:
+        for names in batches:
+            tables = results.tables(names)
+            if own is not None:
+                tables = _with_own(tables, results.tables([OWN]))
+            results.save_frames(f"scores of {names[0]}", _score(tables, request.options.linex))
+            advance()
+    results.save_whole("loss_ratios", scoring.ratios_from_weeks(results.scan("weekly_losses").collect()).lazy())
+    for name in ("metrics", "order_metrics"):
+        by_product = results.scan(name)
+        results.save_whole(name, pl.concat([scoring.pool_products(by_product).lazy(), by_product], how="diagonal"))
+
+
+def _with_own(tables: dict[str, pl.LazyFrame], own: dict[str, pl.LazyFrame]) -> dict[str, pl.LazyFrame]:
+    products = tables["models"].select("product").unique()
+    return tables | {
+        name: pl.concat([tables[name], own[name].join(products, "product", "semi")]) for name in ("forecasts", "scores")
+    }
+
+
+def _score(tables: dict[str, pl.LazyFrame], linex: float | None) -> dict[str, pl.DataFrame]:
+    metrics = [scoring.summarise(tables, ["product", "level", "horizon", *by], linex=linex) for by in GROUPINGS]
+    return {
+        "weekly_losses": scoring.weekly_losses(tables),
+        "metrics": pl.concat(metrics, how="diagonal"),
+        "order_metrics": scoring.score_orders(tables, ["product", "level"], linex=linex),
+    }
+
+
+@task(name="Write report and artifacts", cache_policy=NO_CACHE)
+def report_backtest(request: Request, run: Run, results: Results) -> None:
+    """Write the HTML report, and leave the loss ratios and plots in the UI."""
+    tables = results.tables() | {name: results.scan(name) for name in SCORES}
+    write_backtest_report(run.report(request.workspace), run_info(run), tables)
+    publish_backtest_artifacts(run_info(run), tables)
+
+
+def show_backtest(request: Request, results: Results) -> None:
+    """The first method's accuracy, and then how the methods compare."""
+    method = request.options.methods[0]
+    overall = pl.all_horizontal(pl.col("product", "unit", "week").is_null())
+    accuracy = (
+        results.scan("metrics")
+        .filter(overall, method=method, horizon=1)
+        .sort(LEVEL_ORDER, "level", "quantile")
+        .select(
+            "level",
+            pl.col("quantile").round(6).cast(pl.String),
+            pl.col("check_loss").alias("check loss"),
+            "coverage",
+            "bias",
+            pl.col("wape").alias("WAPE"),
+            pl.col("fill_rate").alias("fill rate"),
+        )
+    )
+    show_table(accuracy.collect(), f"Accuracy of {method}, one week ahead")
+    rivals = results.scan("loss_ratios").filter(pl.col("method") != pl.col("reference")).collect()
+    if rivals.height:
+        show_ratios(rivals, rivals["reference"][0])

@@ -1,0 +1,1 @@
+"""The steps that forecasts and backtests share."""

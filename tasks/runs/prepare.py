@@ -1,0 +1,88 @@
+"""The first steps of a run: gather its data and cut it into pieces of work."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from casp.survey import Survey, survey
+from tasks.console import complain, say
+from tasks.executors import Executor, open_executor
+from tasks.executors.threads import in_parallel
+from tasks.load import feed_problems
+from tasks.runs.compute import create_jobs
+from tasks.runs.request import Request
+from tasks.snapshot import Snapshot, read_batch, take_snapshot
+from tasks.sources import read_input
+
+FORECAST_BATCH_ROWS = 2_000_000
+# Smaller, since a batch is also how much an interrupted backtest can lose.
+BACKTEST_BATCH_ROWS = 200_000
+RESULT_ROWS_PER_BATCH = 2_000_000
+USUAL_WEEKS = 150
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One batch of products under some of the methods."""
+
+    name: str
+    batch: Path
+    job: bytes = field(repr=False)
+
+
+@task(name="Read input files", cache_policy=NO_CACHE)
+def read_inputs(request: Request) -> dict[str, pl.DataFrame]:
+    """Read and validate the plan, the stock and whichever other files were given."""
+    return {kind: read_input(path, kind, request.workspace) for kind, path in request.inputs.items()}
+
+
+@task(name="Snapshot sales", cache_policy=NO_CACHE)
+def snapshot_sales(request: Request, folder: Path) -> Snapshot:
+    """Copy the weekly sales out of the warehouse in batches of products, so that the run need not hold it."""
+    snapshot = take_snapshot(request.workspace, folder, as_of=request.as_of, batch_rows=_batch_rows(request))
+    action = f"Backtesting {request.backtest_weeks} weeks" if request.backtest_weeks else "Forecasting"
+    say(f"{action} from {snapshot.rows:,} rows of sales, up to the week dated {snapshot.last_week}.")
+    for problem in feed_problems(request.workspace, snapshot.last_week):
+        complain(f"Warning: {problem}")
+    return snapshot
+
+
+@task(name="Survey stores and weeks", cache_policy=NO_CACHE)
+def survey_sales(snapshot: Snapshot) -> Survey:
+    """Find what all products share, such as the weeks in which each store reported."""
+
+    def work(batch: Path) -> Survey:
+        return survey(read_batch(batch), snapshot.drivers)
+
+    return Survey.combine(in_parallel(work, snapshot.batches, 2, "Surveying sales"))
+
+
+@task(name="Plan batches", cache_policy=NO_CACHE)
+def plan_pieces(
+    executor: Executor, request: Request, snapshot: Snapshot, whole: Survey, inputs: dict[str, pl.DataFrame]
+) -> list[Piece]:
+    """Check the options and the input files against the sales, and list the pieces of work."""
+    frames = {kind: frame for kind, frame in inputs.items() if kind != "own_forecasts"} | {"stores": snapshot.stores}
+    jobs = executor.call(create_jobs, request.options, whole, list(snapshot.drivers), request.backtest_weeks, frames)
+    return [
+        Piece(f"batch {number} of {len(snapshot.batches)} by {', '.join(methods)}", batch, job)
+        for number, batch in enumerate(snapshot.batches, start=1)
+        for methods, job in jobs.items()
+    ]
+
+
+def executor_for(request: Request, snapshot: Snapshot) -> AbstractContextManager[Executor]:
+    is_small = len(snapshot.batches) == 1 and not request.backtest_weeks
+    return open_executor(request.settings.dask_address, is_small=is_small)
+
+
+def _batch_rows(request: Request) -> int:
+    """Many weeks, methods, horizons and quantiles make the results far larger than the sales."""
+    options = request.options
+    results_per_series = len(options.methods) * options.horizon * (len(options.quantiles) + 2)
+    series = RESULT_ROWS_PER_BATCH // (results_per_series * (request.backtest_weeks or 1))
+    return min(BACKTEST_BATCH_ROWS if request.backtest_weeks else FORECAST_BATCH_ROWS, max(series, 1) * USUAL_WEEKS)

@@ -1,0 +1,40 @@
+"""What a workspace holds."""
+
+import polars as pl
+
+from tasks.console import say, show_table
+from tasks.load import quality_summary
+from tasks.warehouse import connect
+from tasks.warehouse.runs import Run, current_run, list_runs
+from tasks.workspace import Workspace
+
+LATEST = 10
+
+
+def show_status(workspace: Workspace, *, all_runs: bool = False) -> None:
+    if not workspace.warehouse.exists():
+        say(f"Nothing has been loaded in {workspace.root}. Run `casp load FILE`, or try `casp demo`.")
+        return
+    with connect(workspace) as connection:
+        runs = list_runs(connection)
+    show_table(quality_summary(workspace), "Data")
+    if not runs:
+        say("No runs yet. Try `casp forecast`.")
+        return
+    shown = runs if all_runs else runs[:LATEST]
+    title = "Runs, newest first" + (f" ({LATEST} of {len(runs)}; --all lists them all)" if shown != runs else "")
+    show_table(pl.DataFrame(map(_describe, shown)), title)
+    if current := current_run(runs, "forecast"):
+        say(f"The published forecast's report is {current.report(workspace).relative_to(workspace.root)}.")
+
+
+def _describe(run: Run) -> dict[str, object]:
+    marks = {"published": run.is_current, f"{run.fallback_products} on fallback": run.fallback_products}
+    return {
+        "run (UTC)": run.run_id,
+        "kind": run.kind,
+        "sales up to": run.origin,
+        "products": run.products,
+        "methods": ", ".join(run.settings["methods"]),
+        "state": ", ".join(mark for mark, applies in marks.items() if applies),
+    }
