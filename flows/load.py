@@ -1,0 +1,65 @@
+"""Load sales and stores into the warehouse."""
+
+from pathlib import Path
+from typing import Literal
+
+from prefect import flow
+from prefect.utilities.annotations import quote
+
+from tasks.load.steps import read_sources, staging_area, write_sales
+from tasks.notify import HOOKS
+from tasks.settings import read_settings
+from tasks.sources.request import Request
+from tasks.workspace import Workspace
+
+
+@flow(name="load", **HOOKS)
+def load_flow(
+    workspace: str = ".",
+    sales: list[str] | None = None,
+    stores: str | None = None,
+    drivers: list[str] | None = None,
+    columns: list[str] | None = None,
+    levels: list[str] | None = None,
+    database: str | None = None,
+    query: str | None = None,
+    grain: Literal["weekly", "daily"] | None = None,
+    week_start: str | None = None,
+    week_end: str | None = None,
+    roll_up: list[str] | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> list[int]:
+    """Validate sales and add them to the warehouse, all or nothing. With no files, pull the configured sources.
+
+    Args:
+        workspace: The folder that holds the warehouse and casp.toml. Paths are relative to it.
+        sales: Sales files, folders or globs.
+        stores: A file that places each store in its chain and other levels.
+        drivers: Columns that explain sales, such as price. Remembered.
+        columns: Your names for casp's columns, each as in week=WEEK_END_DATE. Remembered.
+        levels: Columns of the stores file to add stores up by; chain by default. Remembered.
+        database: A database URI, without its password.
+        query: The query that returns sales from the database.
+        grain: Whether a row is a week, or a day or till transaction. Usually seen from the dates.
+        week_start: The weekday that starts and dates a week; Monday by default for daily sales.
+        week_end: The weekday that ends and dates a week.
+        roll_up: How a driver's days make a week, each as in footfall=sum: price, mean, sum or max.
+        date_order: How to read a date such as 01/02/2024, where the data leave it open.
+        decimal: The decimal mark, where the data leave it open.
+        encoding: The encoding of text files that are not UTF-8, UTF-16 or Windows-1252.
+        sheet: The one sheet of a workbook to read.
+
+    Returns:
+        The ids of the loads that changed anything.
+    """
+    request = Request.checked({name: value for name, value in locals().items() if name != "workspace"})
+    place = Workspace(Path(workspace).resolve())
+    source = read_settings(place).source
+    read = read_sources.with_options(retries=source.retries, retry_delay_seconds=source.retry_seconds)
+    with staging_area(place) as folder:
+        prepared = read(place, request, source, folder)
+        # Quoted, so that Prefect does not search it for other tasks' results.
+        return write_sales(place, quote(prepared))  # type: ignore[call-overload,no-any-return]

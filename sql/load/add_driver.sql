@@ -1,0 +1,1 @@
+insert into driver_columns values ($driver, $fact_column);

@@ -1,0 +1,14 @@
+insert into loads by name
+select
+    make_timestamp(epoch_us(now())) as loaded_at,
+    $load_id as load_id,
+    $kind as kind,
+    $source as source,
+    $first_date as first_date,
+    $last_date as last_date,
+    $new_rows as new_rows,
+    $corrected_rows as corrected_rows,
+    $unchanged_rows as unchanged_rows,
+    $quarantined_rows as quarantined_rows,
+    $fingerprint as fingerprint,
+    $layout as layout;

@@ -1,0 +1,1 @@
+insert into pulled_files values ($1, $2, $3);

@@ -1,0 +1,12 @@
+-- A bad row that is sent again is not listed twice.
+insert into quarantine by name
+select
+    $load_id as load_id,
+    $source as source,
+    sent."row" as row_number,
+    sent."column" as column_name,
+    sent.value,
+    sent.problem,
+    sent.record
+from new_problems as sent
+anti join quarantine on sent.record = quarantine.record and sent.value is not distinct from quarantine.value;

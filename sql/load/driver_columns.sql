@@ -1,0 +1,4 @@
+select
+    driver,
+    fact_column
+from driver_columns;

@@ -1,0 +1,1 @@
+select distinct level from store_units;

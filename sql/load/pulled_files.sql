@@ -1,0 +1,5 @@
+select
+    source,
+    bytes,
+    modified_ns
+from pulled_files;

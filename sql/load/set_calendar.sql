@@ -1,0 +1,4 @@
+delete from calendar;
+
+insert into calendar by name
+select * from new_calendar;

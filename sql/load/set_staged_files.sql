@@ -1,0 +1,1 @@
+set variable staged_files = $files;

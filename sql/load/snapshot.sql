@@ -1,0 +1,2 @@
+select * from weekly_facts
+where week <= $as_of;

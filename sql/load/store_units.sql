@@ -1,0 +1,13 @@
+-- One row per level of each store that has sales up to a date, or one with no level if the stores file lacks it.
+select
+    store_keys.store_key,
+    store_keys.store,
+    stores.level,
+    stores.unit
+from store_keys
+left join stores on store_keys.store = stores.store
+where store_keys.store_key in (
+    select store_weeks.store_key from store_weeks
+    where store_weeks.week <= $as_of
+)
+order by store_keys.store;

@@ -1,0 +1,10 @@
+-- One row per week, store key and product key, where sales arrive by week.
+create or replace view weekly_facts as
+select
+    date as week,
+    store_key,
+    product_key,
+    units,
+    out_of_stock /* drivers */
+from sales_facts
+where units is not null;

@@ -1,0 +1,129 @@
+"""Finding users' files, and opening each by its kind."""
+
+import errno
+import glob
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import fastexcel
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from casp.errors import InputError
+from tasks.sources.delimited import open_delimited
+from tasks.sources.table import BLOCK_ROWS, HEADER_WITHIN_ROWS, Block, RawTable, Wanted
+
+_PARQUET = {".parquet", ".pq"}
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_TEXT = {".csv", ".tsv", ".txt", ".gz", ".bz2", ".zst"}
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The data files in a folder and below it, the oldest first, without hidden and half-copied ones."""
+    found = [
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in _PARQUET | _WORKBOOKS | _TEXT
+        and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+        and path.is_file()
+    ]
+    return sorted(found, key=lambda path: (path.stat().st_mtime_ns, path))
+
+
+def matching(pattern: str, root: Path) -> list[Path]:
+    """The files that a name, a folder or a glob stands for."""
+    path = root / Path(pattern).expanduser()
+    if path.exists():
+        return files_in(path) if path.is_dir() else [path]
+    names = glob.glob(str(Path(pattern).expanduser()), root_dir=root, recursive=True)  # noqa: PTH207
+    return [root / name for name in sorted(names) if (root / name).is_file()]
+
+
+def find_files(patterns: Iterable[str], root: Path) -> list[Path]:
+    found = []
+    for pattern in patterns:
+        if not (files := matching(pattern, root)):
+            raise InputError(f"No file found at {pattern}.")
+        found += files
+    return list(dict.fromkeys(found))
+
+
+def shown_name(path: Path, root: Path) -> str:
+    name = path.relative_to(root) if path.is_relative_to(root) else path
+    return str(name).encode(errors="surrogateescape").decode(errors="replace")
+
+
+def open_file(path: Path, name: str, wanted: Wanted, encoding: str | None, sheet: str | None = None) -> list[RawTable]:
+    """The file's table, or each sheet of a workbook that has the wanted columns."""
+    if not path.is_file():
+        raise InputError(f"No file found at {name}.")
+    with reading(name):
+        if path.suffix.lower() in _PARQUET:
+            return [_open_parquet(path, name)]
+        if path.suffix.lower() in _WORKBOOKS:
+            return _open_workbook(path, name, wanted, sheet)
+        if path.suffix.lower() in (".zip", ".json", ".pdf"):
+            raise InputError(f"{name}: casp reads CSV and TSV (also gzipped), Parquet and Excel files.")
+        return [open_delimited(path, name, wanted, encoding)]
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Put the libraries' complaints about a file in the user's terms."""
+    try:
+        yield
+    except UnicodeError:
+        raise InputError(
+            f"{name} is not in the text encoding that it was read in. "
+            "Save it as UTF-8, or name its encoding, as in --encoding cp1252."
+        ) from None
+    except (pa.ArrowException, fastexcel.FastExcelError, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        reason = str(error).splitlines()[0]
+        raise InputError(f"{name} is damaged, cut short or not what its ending says ({reason}).") from None
+
+
+def _open_parquet(path: Path, name: str) -> RawTable:
+    with path.open("rb") as file:
+        header = pq.read_schema(file).names
+
+    def blocks(columns: list[int]) -> Iterator[Block]:
+        names, last_row = [header[at] for at in columns], 0
+        with path.open("rb") as file:
+            parquet = pq.ParquetFile(file, read_dictionary=names, pre_buffer=False, buffer_size=1 << 20)
+            for batch in parquet.iter_batches(BLOCK_ROWS, columns=names):
+                yield Block(np.arange(batch.num_rows) + last_row + 1, [batch.column(name) for name in names])
+                last_row += batch.num_rows
+
+    return RawTable(name, header, blocks)
+
+
+def _open_workbook(path: Path, name: str, wanted: Wanted, sheet: str | None) -> list[RawTable]:
+    workbook = fastexcel.read_excel(path.read_bytes())
+    if sheet is not None and sheet not in workbook.sheet_names:
+        raise InputError(f"{name} has no sheet {sheet!r}. Its sheets are: {', '.join(workbook.sheet_names)}.")
+    tables = []
+    for title in workbook.sheet_names if sheet is None else [sheet]:
+        loaded = workbook.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
+        if loaded.height and loaded.width and (loaded.visible == "visible" or sheet):
+            label = f"{name} [{title}]" if len(workbook.sheet_names) > 1 else name
+            tables.append(_sheet_table(loaded.to_polars().fill_null(""), label, wanted))
+    if not tables:
+        raise InputError(f"{name} is empty.")
+    # If no sheet has them all, the nearest one explains what is missing.
+    nearest = max(tables, key=lambda table: wanted.likeness(table.header))
+    return [table for table in tables if not wanted.missing(table.header)] or [nearest]
+
+
+def _sheet_table(cells: pl.DataFrame, name: str, wanted: Wanted) -> RawTable:
+    at = wanted.header_row(cells.head(HEADER_WITHIN_ROWS).rows())
+    body = cells[at + 1 :]
+
+    def blocks(columns: list[int]) -> Iterator[Block]:
+        yield Block(np.arange(body.height) + at + 2, [body.to_series(column).to_arrow() for column in columns])
+
+    return RawTable(name, list(cells.row(at)), blocks, typed_numbers=True)

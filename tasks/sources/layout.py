@@ -1,0 +1,137 @@
+"""What a workspace remembers about its users' files: column names, drivers, levels and the calendar."""
+
+import codecs
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Literal, Self
+
+import polars as pl
+from duckdb import DuckDBPyConnection
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from casp.errors import InputError
+from tasks.warehouse import sql
+
+Grain = Literal["weekly", "daily"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+DecimalMark = Literal["point", "comma"]
+RollUp = Literal["price", "mean", "sum", "max"]
+
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+ONLY_PRODUCT = "all"
+MAX_DRIVERS = 50
+_SALES_COLUMNS = {"week", "store", "product", "units", "out_of_stock"}
+_OTHER_COLUMNS = {"closed", "forecast", "unit", "weight", "on_hand", "on_order", "case_size", "level", "quantile"}
+_NOT_DRIVERS = _SALES_COLUMNS | {"closed", "row", "date", "load_id", "replaced_by", "source", ""}
+_NOT_LEVELS = {"store", "total", "weighted", "row", ""}
+_PRICE = re.compile("price|preis|prix|precio|prezzo|prijs")
+
+
+def plain(name: str) -> str:
+    """A column's name without the case, spaces and punctuation in which files differ."""
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
+
+
+class Stated(BaseModel):
+    """The options of one `casp load`. What is left out stays as remembered."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    columns: list[tuple[str, str]] = []
+    drivers: list[str] | None = None
+    levels: list[str] | None = None
+    roll_up: dict[str, RollUp] = {}
+    grain: Grain | None = None
+    week_start: str | None = None
+    week_end: str | None = None
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_encoding(cls, name: str) -> str:
+        try:
+            b"x".decode(name, "replace")
+        except LookupError:
+            raise ValueError("not a text encoding; use a name such as cp1252 or shift_jis") from None
+        return codecs.lookup(name).name
+
+
+class Layout(BaseModel):
+    """Stored as JSON with each load, so fields may be added, with defaults, but never renamed."""
+
+    model_config = ConfigDict(frozen=True)
+
+    columns: dict[str, list[str]] = {}  # our name -> the users' names for it, the newest first
+    drivers: dict[str, RollUp] = {}
+    levels: list[str] = []
+    grain: Grain | None = None
+    anchor: int = 0  # the weekday that dates a week; Monday is 0
+    dated_by_end: bool = False
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    encoding: str | None = None
+
+    @classmethod
+    def remembered(cls, connection: DuckDBPyConnection) -> Self:
+        found = connection.execute(sql("load/latest_layout")).fetchone()
+        return cls.model_validate_json(found[0]) if found else cls()
+
+    @property
+    def prices(self) -> list[str]:
+        return [name for name, rule in self.drivers.items() if rule == "price"]
+
+    @property
+    def days_to_week_end(self) -> int:
+        return 0 if self.dated_by_end else 6
+
+    def week_of(self, day: pl.Expr) -> pl.Expr:
+        """The date that names the week in which a day falls."""
+        after_anchor = day.dt.weekday().cast(pl.Int32) - 1 - self.anchor
+        return day + pl.duration(days=-after_anchor % 7 if self.dated_by_end else -(after_anchor % 7))
+
+    def told(self, stated: Stated) -> Self:
+        """This layout with a command's names and formats; the calendar waits until the dates have been read."""
+        drivers = _names("--drivers", self.drivers if stated.drivers is None else map(plain, stated.drivers))
+        levels = _names("--levels", self.levels if stated.levels is None else map(str.strip, stated.levels))
+        _refuse("--drivers", [name for name in drivers if name in _NOT_DRIVERS], "is a reserved name")
+        _refuse("--levels", [name for name in levels if plain(name) in _NOT_LEVELS], "is a reserved name")
+        if len(drivers) > MAX_DRIVERS:
+            raise InputError(f"--drivers names {len(drivers)} columns; the limit is {MAX_DRIVERS}.")
+        rules = {plain(name): rule for name, rule in stated.roll_up.items()}
+        _refuse("--roll-up", [name for name in rules if name not in drivers], "is not one of the drivers")
+
+        known = _SALES_COLUMNS | _OTHER_COLUMNS | {"horizon", *drivers, *map(plain, levels or ["chain"])}
+        columns = dict(self.columns)
+        for ours, theirs in stated.columns:
+            name = "week" if plain(ours) in ("date", "day") else plain(ours)
+            if name not in known:
+                raise InputError(
+                    f"--column {ours}={theirs}: {ours!r} is not a column that casp reads. Put casp's name first, as in "
+                    "--column week=WEEK_END_DATE, and list a driver in --drivers or a level in --levels."
+                )
+            columns[name] = list(dict.fromkeys([theirs.strip(), *columns.get(name, [])]))
+
+        usual = {name: "price" if _PRICE.search(name) else "mean" for name in drivers}
+        changes = {
+            "columns": columns,
+            "drivers": {name: (usual | self.drivers | rules)[name] for name in drivers},
+            "levels": ["chain" if plain(level) == "chain" else level for level in levels],
+        }
+        formats = stated.model_dump(include={"date_order", "decimal", "encoding"}, exclude_none=True)
+        return self.model_copy(update=changes | formats)
+
+
+def _names(option: str, given: Iterable[str]) -> list[str]:
+    names = list(given)
+    plain_names = [plain(name) for name in names]
+    _refuse(option, [name for name in names if plain_names.count(plain(name)) > 1], "is named twice")
+    return names
+
+
+def _refuse(option: str, names: list[str], reason: str) -> None:
+    if names:
+        raise InputError(f"{option}: {names[0]!r} {reason}.")
