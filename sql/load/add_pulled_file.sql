@@ -1,1 +1,1 @@
-insert into pulled_files values ($1, $2, $3);
+insert into pulled_files values ($source, $bytes, $modified_ns);

@@ -4,9 +4,9 @@ select
     facts.date,
     facts.store_key,
     facts.product_key,
-    (
-        incoming.units is not distinct from facts.units
-        and incoming.out_of_stock is not distinct from facts.out_of_stock /* drivers */
+    least(
+        incoming.units is not distinct from facts.units,
+        incoming.out_of_stock is not distinct from facts.out_of_stock /* drivers */
     ) as is_same
 from incoming
 inner join sales_facts as facts

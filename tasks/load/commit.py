@@ -1,6 +1,7 @@
 """The second half of a load: write what was prepared, in one transaction."""
 
 import glob
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from typing import Any
@@ -50,8 +51,8 @@ def commit(workspace: Workspace, prepared: Prepared) -> list[Load]:
             loads.append(writer.stores(*prepared.stores))
         if Layout.remembered(connection) != prepared.layout:
             loads.append(writer.record(Load("settings", "options")))
-        if prepared.pulled_files:
-            connection.executemany(sql("load/add_pulled_file"), prepared.pulled_files)
+        for source, size, modified_ns in prepared.pulled_files:
+            queries.rows(connection, "add_pulled_file", source=source, bytes=size, modified_ns=modified_ns)
         if any(load.load_id for load in loads):
             days = [day for load in loads if load.changes_rows for day in (load.first_date, load.last_date) if day]
             refresh(connection, before, min(days, default=None), max(days, default=None))
@@ -65,7 +66,7 @@ def _add_names(connection: DuckDBPyConnection, prepared: Prepared) -> None:
     stored = dict(queries.rows(connection, "driver_columns"))
     for driver, column in prepared.encoding.driver_columns.items():
         if driver not in stored:
-            connection.execute(sql("load/add_driver_column").replace("new_column", column))
+            connection.execute(sql("load/add_driver_column").replace("new_column", column)).fetchall()
             queries.rows(connection, "add_driver", driver=driver, fact_column=column)
 
 
@@ -79,7 +80,7 @@ class _Writer:
     def record(self, load: Load) -> Load:
         load.load_id = self._next_id
         row = {name: value for name, value in asdict(load).items() if name != "notes"}
-        self._connection.execute(sql("load/add_load"), row | {"layout": self._prepared.layout.model_dump_json()})
+        self._rows("add_load", **row, layout=self._prepared.layout.model_dump_json())
         self._next_id += 1
         return load
 
@@ -118,8 +119,8 @@ class _Writer:
             load.notes.append(f"Left out, and listed by casp quarantine:\n{describe(staged.name, problems, 10)}")
         return self.record(load) if load.changes_rows or quarantined else load
 
-    def _rows(self, name: str, **parameters: object) -> list[Any]:
-        return queries.rows(self._connection, name, **parameters)
+    def _rows(self, name: str, drivers: Iterable[str] = (), /, **parameters: object) -> list[Any]:
+        return queries.rows(self._connection, name, drivers, **parameters)
 
     def _fingerprints(self) -> dict[str, int]:
         """The loads since columns last changed their meaning. A pull also passes over the rows of undone loads."""
@@ -141,13 +142,11 @@ class _Writer:
             self._rows("incoming")
             return problems, read
         if self._prepared.layout.grain == "daily":
-            self._connection.execute(
-                queries.with_drivers("merged_by_day", rolled_up(self._prepared.layout, self._columns))
-            )
+            self._rows("merged_by_day", rolled_up(self._prepared.layout, self._columns))
             self._rows("incoming_merged")
             return problems, self._rows("count_merged")[0][0]
 
-        self._connection.execute(queries.with_drivers("merged_once", self._columns.values()))
+        self._rows("merged_once", self._columns.values())
         self._rows("incoming_merged")
         options = {"column": staged.reader.headers["units"], "most": MAX_BAD_ROWS + 1}
         conflicts = queries.frame(self._connection, "conflicts", **options).cast(PROBLEMS)
@@ -183,7 +182,7 @@ class _Writer:
                 load.notes.append(f"{count(withdrawn, 'row')} no longer in the database, and withdrawn.")
         if self._rows("any_overlap", **ranges):
             same = [f"incoming.{column} is not distinct from facts.{column}" for column in self._columns.values()]
-            self._connection.execute(queries.with_drivers("matches", same, joiner="and"), ranges)
+            self._rows("matches", same, **ranges)
             [(load.corrected_rows, load.unchanged_rows)] = self._rows("count_matches")
         load.new_rows = rows - load.corrected_rows - load.unchanged_rows
         if not load.changes_rows:

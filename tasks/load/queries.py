@@ -9,14 +9,11 @@ from duckdb import DuckDBPyConnection
 from tasks.warehouse import sql
 
 
-def rows(connection: DuckDBPyConnection, name: str, **parameters: object) -> list[Any]:
-    return connection.execute(sql(f"load/{name}"), parameters).fetchall()
+def rows(connection: DuckDBPyConnection, name: str, drivers: Iterable[str] = (), /, **parameters: object) -> list[Any]:
+    """Run a file. Its `/* drivers */` mark gives way to an expression for each driver, after a comma."""
+    text = sql(f"load/{name}").replace("/* drivers */", "".join(f", {expression}" for expression in drivers))
+    return connection.execute(text, parameters).fetchall()
 
 
 def frame(connection: DuckDBPyConnection, name: str, **parameters: object) -> pl.DataFrame:
     return connection.sql(sql(f"load/{name}"), params=parameters).pl()
-
-
-def with_drivers(name: str, expressions: Iterable[str], joiner: str = ",") -> str:
-    """A file's text, with its `/* drivers */` mark replaced by an expression for each driver."""
-    return sql(f"load/{name}").replace("/* drivers */", "".join(f"{joiner} {text} " for text in expressions))

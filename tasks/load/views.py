@@ -47,11 +47,9 @@ def refresh(connection: DuckDBPyConnection, before: Layout, first: date | None, 
 
     columns = dict(queries.rows(connection, "driver_columns"))
     if layout.grain == "daily":
-        connection.execute(queries.with_drivers("weekly_facts_of_days", rolled_up(layout, columns)))
+        queries.rows(connection, "weekly_facts_of_days", rolled_up(layout, columns))
     else:
-        connection.execute(queries.with_drivers("weekly_facts", [columns[driver] for driver in layout.drivers]))
+        queries.rows(connection, "weekly_facts", [columns[driver] for driver in layout.drivers])
     for view in ("sales", "sales_history"):
         # A driver's name has only letters, digits and underscores.
-        connection.execute(
-            queries.with_drivers(view, [f'facts.{columns[driver]} as "{driver}"' for driver in layout.drivers])
-        )
+        queries.rows(connection, view, [f'facts.{columns[driver]} as "{driver}"' for driver in layout.drivers])

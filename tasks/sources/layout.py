@@ -77,8 +77,8 @@ class Layout(BaseModel):
 
     @classmethod
     def remembered(cls, connection: DuckDBPyConnection) -> Self:
-        found = connection.execute(sql("load/latest_layout")).fetchone()
-        return cls.model_validate_json(found[0]) if found else cls()
+        found = connection.execute(sql("load/latest_layout")).fetchall()
+        return cls.model_validate_json(found[0][0]) if found else cls()
 
     @property
     def prices(self) -> list[str]:
