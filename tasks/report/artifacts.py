@@ -9,6 +9,7 @@ from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 from tasks.report.formats import precise, readable
 from tasks.report.run import LazyTables, Outline, RunInfo
+from tasks.report.scores import ALL_PRODUCTS, first_cell, loss_by_week
 
 MAX_ROWS = 1_000
 SPIKES_SHOWN = 5
@@ -25,7 +26,7 @@ def publish_table_artifact(key: str, frame: pl.DataFrame, description: str) -> N
 
 def publish_forecast_artifacts(run: RunInfo, tables: LazyTables, quality: pl.DataFrame) -> None:
     """The data-quality summary, the orders by chain, each product's K and spikes, and plots of the largest product."""
-    outline = Outline.of(tables)
+    outline = Outline.of(run, tables["orders"])
     orders = outline.of_method(tables["orders"])
     by_chain = (
         orders.filter(level=outline.level)
@@ -49,26 +50,25 @@ def publish_forecast_artifacts(run: RunInfo, tables: LazyTables, quality: pl.Dat
 
 def publish_backtest_artifacts(run: RunInfo, tables: LazyTables) -> None:
     """The loss-ratio table, with all products together first, and a plot of loss by week."""
-    from casp import scoring
-    from tasks.report import plots, scores
+    from tasks.report import plots
 
-    weekly = scores.weekly_losses(tables)
-    if weekly.is_empty():
-        return
-    ratios = scoring.ratios_from_weeks(weekly)
+    ratios = tables["loss_ratios"].collect()
     description = f"Run {run.run_id}: each method's loss over the reference's, with a 95% interval."
     publish_table_artifact("loss-ratios", ratios.with_columns(pl.col("product").fill_null("All products")), description)
-    cell = scores.first_cell(ratios, Outline.of(tables))
-    losses = scores.loss_by_week(weekly.filter(**cell)).filter(pl.col("product").is_null())
-    title = "Loss by week: {level} level, horizon {horizon}, quantile {quantile:g}".format(**cell)
-    _publish_plots("backtest-plots", {title: plots.loss_by_week(losses)})
+    if ratios.height:
+        cell = first_cell(ratios, Outline.of(run, ratios.lazy()))
+        losses = loss_by_week(tables["weekly_losses"].filter(**cell)).filter(ALL_PRODUCTS).collect()
+        title = "Loss by week: {level} level, horizon {horizon}, quantile {quantile:g}".format(**cell)
+        _publish_plots("backtest-plots", {title: plots.loss_by_week(losses)})
 
 
 def _forecast_plots(tables: LazyTables, outline: Outline) -> dict[str, str]:
     from tasks.report import plots
 
     totals = outline.of_method(tables["orders"]).filter(level="total")
-    product = totals.sort("mean", "product", descending=[True, False]).select("product").first().collect().item()
+    product = totals.select(pl.col("product").sort_by("mean", "product").last()).collect().item()
+    if product is None:
+        return {}
     history, fan, models = pl.collect_all(
         [
             tables["history"].filter(product=product, level="total").drop_nans().drop_nulls().sort("week"),

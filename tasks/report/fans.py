@@ -39,6 +39,8 @@ def fit_fans(tables: LazyTables, outline: Outline, rows: pl.DataFrame, origin: d
     numbers = np.hstack(
         [_grid(tables["history"], ["units"], candidates, past), _grid(fans, [*FAN], candidates, coming)]
     )
+    if not numbers.size:
+        return Fans(past, coming, "", 0, series.height)
     digits = readable(pl.first()).cast(pl.String).str.strip_suffix(".0").fill_null("")
     cells = pl.DataFrame(numbers.ravel()).select(digits).to_series()
     lines = candidates["row"].cast(pl.String) + "," + cells.reshape(numbers.shape).arr.join(",")
@@ -57,4 +59,4 @@ def _grid(table: pl.LazyFrame, columns: list[str], series: pl.DataFrame, weeks: 
     )
     grid = np.full((series.height, len(columns), len(weeks)), np.nan)
     grid[found["line"].to_numpy(), :, found["place"].to_numpy()] = found.select(columns).to_numpy()
-    return grid.reshape(series.height, -1)
+    return grid.reshape(series.height, len(columns) * len(weeks))

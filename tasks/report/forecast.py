@@ -1,6 +1,7 @@
 """The report of one forecast."""
 
 import zlib
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
@@ -26,7 +27,7 @@ def write_forecast_report(
 ) -> None:
     """Write one HTML file that needs nothing else. `stores` has `store` and a column for each level."""
     plotly = start_packing_plotly()
-    outline = Outline.of(tables)
+    outline = Outline.of(run, tables["orders"])
     orders = outline.of_method(tables["orders"])
     previous = outline.of_method(pl.LazyFrame(schema=SCHEMAS["orders"]) if previous_orders is None else previous_orders)
     now, before = (headline(table, outline.level).collect().row(0, named=True) for table in (orders, previous))
@@ -34,9 +35,11 @@ def write_forecast_report(
     rows = order_rows(tables, outline, groups, previous, stores)
     models = _models(outline.of_method(tables["models"]), groups.filter(level="total"))
     flags, flag_counts, flags_left_out = flagged_stores(tables, stores, outline.level)
+    changes = largest_changes(orders, previous, outline.level)
+    origin = tables["models"].select(pl.max("origin")).collect().item()
 
-    data = pack_json({"orders": rows, "models": models, "flags": flags})
-    fans = fit_fans(tables, outline, rows, now["origin"], int(max(DATA_BYTES - len(data), 100_000) / BYTES_PER_DIGIT))
+    data = pack_json({"orders": rows, "models": models, "flags": flags, **changes})
+    fans = fit_fans(tables, outline, rows, origin, int(max(DATA_BYTES - len(data), 100_000) / BYTES_PER_DIGIT))
     write_page(
         path,
         "forecast.html",
@@ -45,8 +48,10 @@ def write_forecast_report(
         plotly,
         outline=outline,
         now=now,
-        before=before if before["origin"] else None,
-        changes=largest_changes(orders, previous, outline.level),
+        before=before if before["first_week"] else None,
+        changes=changes,
+        origin=origin,
+        first_week=origin + timedelta(weeks=1),
         store_count=orders.filter(level="store").select(pl.n_unique("unit")).collect().item(),
         orders=rows,
         partial_levels=_partial_levels(groups),
@@ -69,8 +74,8 @@ def _models(models: pl.LazyFrame, products: pl.DataFrame) -> pl.DataFrame:
     lengths = pl.when(pl.col("group") < MAX_SPECTRA).then(pl.col("k").fill_null(0) + EIGENVALUES_PAST_K).otherwise(0)
     finite = pl.when(pl.element().is_finite()).then(pl.element().round_sig_figs(4))
     return precise(
-        models.join(products.lazy().select("product", "group"), on="product")
-        .sort("group")
+        models.join(products.lazy().select("product", "group"), on="product", how="left")
+        .sort("group", "product", nulls_last=True)
         .select(
             *("product", "status", "stores", "weeks", "k", "noise", "tau", "beta"),
             pl.col("eigenvalues", "thresholds").fill_null([]).list.head(lengths).list.eval(finite),

@@ -48,7 +48,8 @@ FORMATS: dict[str, Callable[[Any], str]] = {
     "number": number,
     "signed": _signed(number),
     "percent": percent,
-    "change": _signed(percent),
+    "share": "{:,.1%}".format,
+    "change": _signed("{:z,.1%}".format),
     "ratio": "{:.3f}".format,
 }
 

@@ -15,13 +15,15 @@ def order_groups(orders: pl.LazyFrame, outline: Outline) -> pl.DataFrame:
 
     Every product's total is shown, then each level in turn for the largest products.
     """
-    levels = ["total", *outline.levels]
+    levels = sorted(outline.levels, key=lambda level: (level != "total", level == "store"))
     return (
         orders.group_by("product", "level")
         .agg(pl.len().alias("units"), pl.sum("mean"))
         .collect(engine="streaming")
         .with_columns(
-            place=pl.col("level").replace_strict({level: levels.index(level) for level in levels}),
+            place=pl.col("level").replace_strict(
+                {level: levels.index(level) for level in levels}, return_dtype=pl.Int32
+            ),
             size=pl.col("mean").filter(pl.col("level") != "weighted").max().over("product"),
         )
         .sort("place", "size", "product", descending=[False, True, False])
@@ -67,13 +69,16 @@ def order_rows(
 
 def _cases(orders: pl.LazyFrame, stores: pl.DataFrame) -> pl.LazyFrame:
     """Stores order whole cases; a chain's and the total's are the sums of their stores'."""
+    from casp.model.hierarchy import TOTAL, UNASSIGNED
+
     amounts = ["cases", "order_units"]
-    by_store = orders.filter(pl.col("level") == "store", pl.col("order_units").is_not_null()).select(*UNIT, *amounts)
-    members = stores.lazy().cast(pl.String).unpivot(index="store", variable_name="level", value_name="unit")
-    totals = orders.filter(level="total").select(UNIT)
-    plain = by_store.select("product", *amounts, store="unit")
-    above = [plain.join(totals, on="product")] + ([plain.join(members, on="store")] if stores.width > 1 else [])
-    return pl.concat([by_store, *(rows.group_by(UNIT).agg(pl.sum(*amounts)) for rows in above)])
+    ordered = orders.filter(pl.col("level") == "store", pl.col("cases").is_not_null())
+    members = ordered.select("product", *amounts, store="unit").join(stores.lazy().cast(pl.String), "store", "left")
+    units = {level: pl.col(level).fill_null(UNASSIGNED) for level in stores.columns} | {TOTAL: pl.lit(TOTAL)}
+    return pl.concat(
+        members.with_columns(level=pl.lit(level), unit=unit).group_by(UNIT).agg(pl.sum(*amounts))
+        for level, unit in units.items()
+    )
 
 
 def _relative_change() -> pl.Expr:
@@ -85,13 +90,12 @@ def headline(orders: pl.LazyFrame, level: str) -> pl.LazyFrame:
     return orders.filter(level=level).select(
         readable(pl.sum("order_up_to")),
         readable(pl.sum("mean")),
-        pl.max("origin", "lead_time"),
+        pl.max("lead_time"),
         safety=readable((pl.col("order_up_to") - pl.col("mean")).sum()),
         first_week=pl.max("origin") + pl.duration(weeks=1),
         last_week=pl.max("week"),
         lowest_service=pl.min("service_level"),
         highest_service=pl.max("service_level"),
-        units=pl.n_unique("unit"),
     )
 
 
@@ -108,5 +112,5 @@ def largest_changes(orders: pl.LazyFrame, previous: pl.LazyFrame, level: str) ->
     )
     return {
         name: changes.filter(size > 0).sort(-size, "product", "unit").head(LARGEST_CHANGES)
-        for name, size in {"Rises": pl.col("difference"), "Falls": -pl.col("difference")}.items()
+        for name, size in {"rises": pl.col("difference"), "falls": -pl.col("difference")}.items()
     }

@@ -21,19 +21,20 @@ class RunInfo:
 
 @dataclass(frozen=True)
 class Outline:
-    """A run's methods and levels, each with the one to show first in front."""
+    """A run's methods, in the order asked for, and its levels, chains first. Pages lead with the first of each."""
 
     methods: list[str]
     levels: list[str]
 
     @classmethod
-    def of(cls, tables: LazyTables) -> "Outline":
-        pairs = tables["orders"].select("method", "level").unique().collect(engine="streaming")
-        place = {"chain": 0, "weighted": 2, "store": 3, "total": 4}
-        return cls(
-            methods=sorted(set(pairs["method"]), key=lambda method: (method != "casp", method)),
-            levels=sorted(set(pairs["level"]), key=lambda level: (place.get(level, 1), level)),
-        )
+    def of(cls, run: RunInfo, table: pl.LazyFrame) -> "Outline":
+        pairs = table.select("method", "level").unique().collect(engine="streaming")
+        place = {"chain": 0, "store": 2, "weighted": 3, "total": 4}
+        found = sorted(set(pairs["method"]))
+        methods = [method for method in dict.fromkeys([*run.settings.get("methods", ()), *found]) if method in found]
+        levels = sorted(set(pairs["level"]), key=lambda level: (place.get(level, 1), level))
+        # A run has no rows at all when every store has closed.
+        return cls(methods or ["casp"], levels or ["store"])
 
     @property
     def method(self) -> str:

@@ -1,101 +1,92 @@
-"""A backtest's scores, from `casp.scoring`, gathered a few products at a time so that memory stays bounded."""
+"""The views of a backtest that its report and its artifacts draw."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 import polars.selectors as cs
 
-from casp import scoring
-from casp.scoring.losses import check_loss, scored
-from tasks.report.formats import readable
+from tasks.report.formats import precise, readable
 from tasks.report.run import LazyTables, Outline
 
 ROWS_AT_ONCE = 3_000_000
 WORST_MISSES = 10
 PROBABILITIES = [0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99]
 CELL = ["level", "horizon", "quantile"]
+ALL_PRODUCTS = pl.col("product").is_null()
 
 
-def product_batches(tables: LazyTables) -> Iterator[LazyTables]:
-    sizes = tables["forecasts"].group_by("product").len().sort("product").collect(engine="streaming")
-    for _, batch in sizes.group_by(pl.col("len").cast(pl.Int64).cum_sum() // ROWS_AT_ONCE, maintain_order=True):
-        yield only(tables, "product", batch["product"].to_list())
+def first_cell(ratios: pl.DataFrame, outline: Outline) -> dict[str, Any]:
+    """The level, horizon and quantile to show first: the nearest week and the commonest, then highest, quantile."""
+    cells = ratios.filter(level=outline.level).group_by(CELL).len()
+    return cells.sort("horizon", "len", "quantile", descending=[False, True, True]).select(CELL).row(0, named=True)
 
 
-def only(tables: LazyTables, column: str, values: list[str]) -> LazyTables:
-    wanted = pl.col(column).is_in(values)
-    return {name: table.filter(wanted) if column in table.collect_schema() else table for name, table in tables.items()}
+def ratio_rows(ratios: pl.DataFrame, metrics: pl.LazyFrame) -> pl.DataFrame:
+    """Each loss ratio with its verdict in words and the method's other scores."""
+    keys = ["product", *CELL, "method"]
+    is_reference = pl.col("method") == pl.col("reference")
+    verdict = (
+        pl.when(is_reference)
+        .then(pl.lit("The reference"))
+        .when(pl.col("distinct"))
+        .then(pl.when(pl.col("ratio") < 1).then(pl.lit("Better")).otherwise(pl.lit("Worse")))
+        .otherwise(pl.lit("Cannot be told apart"))
+    )
+    overall = metrics.filter(pl.col("unit").is_null(), pl.col("week").is_null()).collect()
+    return precise(
+        ratios.join(overall, on=keys, how="left", nulls_equal=True)
+        .sort("product", *CELL, "ratio", "method")
+        .select(
+            *keys,
+            *("k", "reference", "ratio", "loss", "crps", "log_score"),
+            pl.when(~is_reference).then(pl.col("low", "high")),
+            pl.col("coverage", "fill_rate", "bias", "wape").round(3),
+            verdict=verdict,
+        )
+    )
 
 
-def weekly_losses(tables: LazyTables) -> pl.DataFrame:
-    return pl.concat(scoring.weekly_losses(batch) for batch in product_batches(tables))
-
-
-def loss_by_week(weekly: pl.DataFrame) -> pl.DataFrame:
+def loss_by_week(weekly: pl.LazyFrame) -> pl.LazyFrame:
     """Each product's weekly loss, and with a null product their sum."""
     keys = [*CELL, "method", "week"]
     together = weekly.group_by(keys).agg(pl.sum("loss"))
     return pl.concat([weekly.select("product", *keys, "loss"), together], how="diagonal").sort("product", *keys)
 
 
-def first_cell(ratios: pl.DataFrame, outline: Outline) -> dict[str, Any]:
-    """The level, horizon and quantile to show first: the nearest week and the commonest, then highest, quantile."""
-    level = next(level for level in outline.levels if level in ratios["level"])
-    cells = ratios.filter(level=level).group_by(CELL).len()
-    return cells.sort("horizon", "len", "quantile", descending=[False, True, True]).select(CELL).row(0, named=True)
-
-
-def small_levels(tables: LazyTables) -> LazyTables:
-    """The levels with few enough rows to score all products together."""
-    sizes = tables["forecasts"].group_by("level").len().collect(engine="streaming")
-    return only(tables, "level", sizes.filter(pl.col("len") <= ROWS_AT_ONCE)["level"].to_list())
-
-
-def accuracy(tables: LazyTables, products: list[str]) -> pl.DataFrame:
-    """Every metric for each of `products`, and with a null product for all of the run's."""
-    batches = product_batches(only(tables, "product", products))
-    by_product = [scoring.summarise(batch, ["product", "level", "horizon"]) for batch in batches]
-    return pl.concat([*by_product, scoring.summarise(small_levels(tables), ["level", "horizon"])], how="diagonal")
-
-
-def calibration(tables: LazyTables) -> pl.DataFrame:
+def calibration(scores: pl.LazyFrame) -> pl.DataFrame:
     """The share of outcomes at or below each of `PROBABILITIES`' quantiles, by product and for all together."""
     keys = ["level", "horizon", "method"]
-    below = [f"below {probability}" for probability in PROBABILITIES]
-    counts = (
-        tables["scores"]
-        .filter(pl.col("pit").is_finite())
-        .group_by("product", *keys)
-        .agg(pl.len(), **{name: (pl.col("pit") <= p).sum() for name, p in zip(below, PROBABILITIES, strict=True)})
-        .collect(engine="streaming")
-    )
+    below = {f"below {probability}": (pl.col("pit") <= probability).sum() for probability in PROBABILITIES}
+    known = scores.filter(pl.col("pit").is_finite())
+    counts = known.group_by("product", *keys).agg(pl.len(), **below).collect(engine="streaming")
     counts = pl.concat([counts, counts.group_by(keys).agg(pl.sum("len", *below))], how="diagonal")
-    return counts.select("product", *keys, shares=pl.concat_list((pl.col(below) / pl.col("len")).round(3)))
+    return counts.select("product", *keys, shares=pl.concat_list((pl.col(*below) / pl.col("len")).round(3)))
 
 
 def worst_misses(tables: LazyTables, outline: Outline) -> pl.DataFrame:
-    """The first method's costliest forecasts in each cell. `product` is null in the lists for all products."""
+    """The first method's costliest forecasts in each cell. In the lists for all products, only `item` names one."""
+    from casp.scoring.losses import check_loss, scored
 
-    def worst(rows: pl.LazyFrame, groups: list[str]) -> pl.LazyFrame:
-        return (
-            rows.group_by(groups)
-            .agg(pl.all().top_k_by(["loss", "week", "unit"], WORST_MISSES))
-            .explode(cs.exclude(groups))
-        )
-
-    def of_batch(batch: LazyTables) -> pl.DataFrame:
-        rows = outline.of_method(scored(batch)).with_columns(item="product", loss=check_loss())
-        columns = ["product", *CELL, "item", "unit", "week", "actual", "scored_forecast", "loss"]
-        return worst(rows.select(columns).filter(pl.col("loss") > 0), ["product", *CELL]).collect()
-
-    by_product = pl.concat(of_batch(batch) for batch in product_batches(tables))
-    together = worst(by_product.lazy().drop("product"), CELL).collect()
+    rows = outline.of_method(scored(tables)).select(
+        "product", *CELL, "unit", "week", "actual", "scored_forecast", item="product", loss=check_loss()
+    )
+    # A few products at a time, as a group's rows are held in memory.
+    sizes = rows.group_by("product").len().sort("product").collect(engine="streaming")
+    batches = sizes.group_by(batch=pl.col("len").cast(pl.Int64).cum_sum() // ROWS_AT_ONCE).agg("product")
+    by_product = pl.concat(
+        _worst(rows.filter(pl.col("product").is_in(products), pl.col("loss") > 0), ["product", *CELL])
+        for products in batches["product"].to_list()
+    )
     return (
-        pl.concat([by_product, together], how="diagonal")
+        pl.concat([by_product, _worst(by_product.lazy().drop("product"), CELL)], how="diagonal")
         .sort("product", *CELL, "loss", descending=True)
         .with_columns(
             readable(pl.col("actual", "scored_forecast", "loss")),
             miss=readable(pl.col("actual") - pl.col("scored_forecast")),
         )
     )
+
+
+def _worst(rows: pl.LazyFrame, groups: list[str]) -> pl.DataFrame:
+    worst = rows.group_by(groups).agg(pl.all().top_k_by(["loss", "week", "unit", "item"], WORST_MISSES))
+    return worst.explode(cs.exclude(groups)).collect()

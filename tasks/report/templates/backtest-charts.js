@@ -7,7 +7,8 @@ function plotRatios(all) {
   const reach = (end) => rows.map((row) => (row[end] === null ? 0 : Math.abs(row[end] - row.ratio)));
   const ends = rows.flatMap((row) => [row.low ?? row.ratio, row.high ?? row.ratio]);
   const [low, high] = [Math.min(0.99, ...ends), Math.max(1.01, ...ends)];
-  const margin = 0.05 * (high - low);
+  const scale = high > 3 * low ? Math.log10 : Number;
+  const margin = 0.05 * (scale(high) - scale(low));
   plot("ratio-chart", [{
     x: rows.map((row) => row.ratio), y: positions(rows), mode: "markers",
     marker: { size: 9, color: rows.map((row) => methodLine(row.method).color) },
@@ -16,19 +17,22 @@ function plotRatios(all) {
     hovertext: rows.map((row) => `${asText(row.method)} <b>${spell(row.ratio, "ratio")}</b><br>${spell(row.low, "ratio")} to ${spell(row.high, "ratio")}`),
   }], {
     height: 34 * rows.length + 84, margin: { l: 8, r: 12, t: 32, b: 52 }, shapes: [rule("x", 1)],
-    xaxis: { title: "Loss ratio (lower is better)", range: [low - margin, high + margin], nticks: 6 },
+    xaxis: { title: "Loss ratio (lower is better)", range: [scale(low) - margin, scale(high) + margin], nticks: 6, ...(scale === Math.log10 && LOG_AXIS) },
     yaxis: rowAxis(rows.map((row) => row.method)),
   });
 }
 
 const inMethodOrder = (rows) => [...groupBy(rows, "method")].sort(([a], [b]) => methods.indexOf(a) - methods.indexOf(b));
 
-function plotWeekly(rows) {
+function plotWeekly(rows, ratios) {
+  // One far worse method would flatten the others' lines.
+  const losses = ratios.map((row) => row.loss);
+  const lopsided = Math.max(...losses) > 4 * Math.min(...losses) && rows.every((row) => row.loss > 0);
   plot("weekly-chart", inMethodOrder(rows).map(([method, weeks]) => ({
     name: asText(method), x: weeks.map((row) => row.week), y: weeks.map((row) => row.loss),
     mode: weeks.length > 1 ? "lines" : "markers", line: methodLine(method),
     hoverinfo: "text", hovertext: weeks.map((row) => `${asText(method)}, ${day(row.week)}<br>Loss <b>${spell(row.loss)}</b>`),
-  })), { height: 340, showlegend: true, xaxis: WEEK_AXIS, yaxis: { title: "Loss", rangemode: "tozero" } });
+  })), { height: 340, showlegend: true, xaxis: WEEK_AXIS, yaxis: lopsided ? { title: "Loss (log scale)", ...LOG_AXIS } : { title: "Loss", rangemode: "tozero" } });
 }
 
 function plotCalibration(rows, probabilities) {

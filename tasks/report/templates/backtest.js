@@ -1,5 +1,5 @@
 const [data] = await Promise.all([unpackFrames("data"), loadPlotly()]);
-const methods = distinct(data.ratios, "method").sort((a, b) => (b === data.method) - (a === data.method) || byName(a, b));
+const { methods } = data;
 const menus = Object.fromEntries(["product", "level", "horizon", "quantile"].map((key) => [key, byId(key)]));
 const tables = Object.fromEntries(["ratio", "accuracy", "miss"].map((name) => [name, new Table(`${name}-table`)]));
 const productTable = byId("products") && new Table("product-table", { pageSize: 20, onPick: pickProduct });
@@ -32,11 +32,10 @@ function update() {
   tables.ratio.show(ratios);
   tables.accuracy.show(ratios);
   tables.miss.show(chosen(data.misses));
-  byId("accuracy-text").textContent = ratios.some((row) => row.coverage !== null) ? "" : "At this size, these scores are given for one product at a time.";
   if (productTable) showProducts();
   if (byId("ratio-chart")) plotRatios(ratios);
   if (product === null || data.charted.includes(product)) {
-    plotWeekly(chosen(data.weekly));
+    plotWeekly(chosen(data.weekly), ratios);
     plotCalibration(chosen(data.calibration, ["product", "level", "horizon"]), data.probabilities);
   } else {
     for (const id of ["weekly-chart", "calibration-chart"]) blank(id, "This product's charts and misses are left out, to keep the page small.");
@@ -54,4 +53,3 @@ for (const [key, value] of Object.entries(data.cell)) offer(menus[key], [value])
 menus.product.form.onchange = update;
 if (productTable) byId("product-search").oninput = showProducts;
 update();
-document.body.dataset.ready = "";

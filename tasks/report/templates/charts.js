@@ -1,6 +1,7 @@
 // The look that all charts share.
 const INK = "#1d2733", MUTED = "#5d6b7a", FAINT = "#b4bfca", RULE = "#e6eaee", BLUE = "#1f5f9e", ORANGE = "#c8641b";
 const PRINT_WIDTH = 680;
+const LOG_AXIS = { type: "log", minorloglabels: "complete", tickformat: ",~g", nticks: 7 };
 const WEEK_AXIS = { type: "date", showgrid: false, ticks: "outside", tickcolor: FAINT };
 
 async function loadPlotly() {

@@ -74,10 +74,10 @@ function plotSpectrum({ eigenvalues, thresholds, k }) {
       line: { color: ORANGE, width: 1.5 }, hovertemplate: "Threshold %{y}<extra></extra>",
     },
   ], {
-    height: 380, showlegend: true, shapes: [rule("x", spikes + 0.5)],
+    height: 420, showlegend: true, shapes: [rule("x", spikes + 0.5)],
     annotations: [{ x: spikes + 0.5, y: 1, yref: "paper", text: `<b>K = ${spikes}</b>`, showarrow: false, xanchor: "left", xshift: 4, font: { color: INK } }],
     xaxis: { title: "Rank", showgrid: false, range: [0.2, values.length + 0.8], tickformat: "d", dtick: Math.ceil(values.length / 10) },
-    yaxis: { title: "Eigenvalue (log scale)", type: "log", minorloglabels: "complete" },
+    yaxis: { title: "Eigenvalue (log scale)", ...LOG_AXIS },
   });
 }
 

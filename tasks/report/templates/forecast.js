@@ -1,8 +1,8 @@
-const { orders, models, flags } = await unpackFrames("data");
+const { orders, models, flags, rises, falls } = await unpackFrames("data");
 orders.forEach((row, i) => (row.number = i));
 const ordersOf = groupBy(orders, "product");
 const products = [...ordersOf.keys()].sort(byName);
-const levels = [...byId("orders-level").options].map((option) => option.value);
+const levels = [...document.querySelectorAll("#orders-level option")].map((option) => option.value);
 const [mainLevel] = levels;
 const placeName = ({ level, unit }) => (level === "total" ? "All stores" : level === mainLevel ? unit : `${unit} (${level})`);
 
@@ -66,7 +66,7 @@ function describeModel({ product, status, k, stores, weeks }) {
   return `${product}: ${counted(k, "pattern")} shared between stores ${k === 1 ? "stands" : "stand"} out from noise, in ${basis}.`;
 }
 
-const [productMenu, placeMenu] = [offer(byId("product"), products), byId("unit")];
+const [productMenu, placeMenu] = [byId("product"), byId("unit")];
 
 function showOrder(row) {
   const rows = ordersOf.get(row.product);
@@ -91,24 +91,27 @@ function showOrder(row) {
   plotShrinkage(rows.filter(({ level }) => level === mainLevel));
 }
 
-function showProduct(product) {
-  const { level, unit } = choice(placeMenu);
+// Where the page has no row for that place, the product's total stands in.
+function showNearest({ product, level, unit }) {
   const rows = ordersOf.get(product);
-  showOrder(rows.find((row) => row.level === level && row.unit === unit) ?? rows[0]);
+  if (rows) showOrder(rows.find((row) => row.level === level && row.unit === unit) ?? rows[0]);
 }
 
-function jumpTo(row) {
-  showOrder(row);
-  byId("detail").scrollIntoView({ behavior: "smooth" });
+function jumpTo(place) {
+  showNearest(place);
+  byId("detail")?.scrollIntoView({ behavior: "smooth" });
 }
-
-setUpOrders(jumpTo);
-if (flags.length) setUpFlags();
-new Table("models-table", { onPick: ({ product }) => jumpTo(ordersOf.get(product)[0]) }).show(models);
 
 const [weeks, fanText] = await Promise.all([unpackFrames("weeks"), unpack("fans"), loadPlotly()]);
 const fans = new Map(fanText.split("\n").map((line) => [parseInt(line), line]));
-productMenu.onchange = () => showProduct(choice(productMenu));
-placeMenu.onchange = () => showOrder(choice(placeMenu));
-showOrder(orders.find((row) => row.level === mainLevel && row.level !== "store") ?? orders[0]);
-document.body.dataset.ready = "";
+
+for (const [id, rows] of Object.entries({ rises, falls, "models-table": models })) {
+  if (byId(id)) new Table(id, { onPick: jumpTo }).show(rows);
+}
+if (flags.length) setUpFlags();
+if (orders.length) {
+  setUpOrders(jumpTo);
+  offer(productMenu, products).onchange = () => showNearest({ ...choice(placeMenu), product: choice(productMenu) });
+  placeMenu.onchange = () => showOrder(choice(placeMenu));
+  showOrder(orders.find((row) => row.level === mainLevel && row.level !== "store") ?? orders[0]);
+}

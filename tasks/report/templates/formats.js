@@ -3,6 +3,7 @@ const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 4 });
 const number = (value) => grouped.format(value + 0);
 const percent = (value) => `${number(Number((100 * value).toFixed(1)))}%`;
+const share = new Intl.NumberFormat("en-US", { style: "percent", minimumFractionDigits: 1, signDisplay: "negative" }).format;
 const signed = (format) => (value) => (value > 0 && format(value) !== format(0) ? "+" : "") + format(value);
 
 function day(iso) {
@@ -16,7 +17,8 @@ const FORMATS = {
   number,
   signed: signed(number),
   percent,
-  change: signed(percent),
+  share,
+  change: signed(share),
   ratio: (value) => value.toFixed(3),
 };
 const spell = (value, kind = "number") => (value === null ? "–" : FORMATS[kind](value));

@@ -1,3 +1,5 @@
+const SHOWN_WHOLE = 35;
+
 // A table that sorts by a click on a heading and shows its rows a page at a time.
 class Table {
   constructor(id, { pageSize = 10, onPick } = {}) {
@@ -10,7 +12,7 @@ class Table {
 
   show(rows) {
     this.rows = rows;
-    this.limit = rows.length <= 1.5 * this.pageSize ? rows.length : this.pageSize;
+    this.limit = rows.length <= SHOWN_WHOLE ? rows.length : this.pageSize;
     this.draw();
   }
 

@@ -1,0 +1,75 @@
+"""Small simulated runs, and a way to read a report as its reader would."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+
+from casp import scoring
+from tasks.report import RunInfo
+from tasks.simulate import Retailer
+
+RUN = RunInfo("20251229-060000-ab12", datetime(2025, 12, 29, 6, tzinfo=UTC), {"methods": ["casp"], "k": None})
+RETAILER = Retailer(stores=40, chains=4, products=2, weeks=70)
+AWKWARD = ["<script>", "</script><img src=x>", "<b>x</b>", "a|b", "[x](y)", "&amp; %{x} {{ 1 }}"]
+
+
+def lazy(tables):
+    return {name: table.lazy() for name, table in tables.by_name().items()}
+
+
+def scored(tables):
+    """A backtest's tables with the scores that the pipeline adds."""
+
+    def with_all_products(score, by):
+        return pl.concat([score(tables, ["product", *by]), score(tables, by)], how="diagonal").lazy()
+
+    metrics = with_all_products(scoring.summarise, ["level", "horizon"])
+    return lazy(tables) | {
+        "weekly_losses": scoring.weekly_losses(tables).lazy(),
+        "loss_ratios": scoring.loss_ratios(tables).lazy(),
+        "metrics": metrics.with_columns(unit=None, week=None),
+        "order_metrics": with_all_products(scoring.score_orders, ["level"]),
+    }
+
+
+def edited(tables, change):
+    """Every table that has products, changed."""
+    return replace(tables, **{name: change(table) for name, table in tables.by_name().items() if "product" in table})
+
+
+def awkwardly_named(tables):
+    names = dict(zip(["Coffee", "Ice cream", "Chain 01", "Chain 02", "Chain 03", "Chain 04"], AWKWARD, strict=True))
+    return edited(tables, lambda table: table.with_columns(pl.col("^(product|unit)$").replace(names)))
+
+
+def repeated(tables, column, copies, noisy):
+    """Many products or chains from a few. Noise in the `noisy` columns keeps the copies from compressing."""
+    random = np.random.default_rng(0)
+
+    def repeat(table):
+        if column not in table:
+            return table
+        rows = table.join(pl.DataFrame({"copy": range(copies)}), how="cross")
+        if column == "unit":
+            rows = rows.filter((pl.col("level") != "total") | (pl.col("copy") == 0))
+        name = pl.when(pl.col(column) == "total").then(column).otherwise(pl.format("{} {}", column, "copy"))
+        scaled = [pl.col(c) * pl.Series(random.uniform(1, 1e4, rows.height)) for c in noisy if c in table]
+        return rows.with_columns(name.alias(column), *scaled).drop("copy")
+
+    return edited(tables, repeat)
+
+
+def rows(page, table):
+    """The table's rows as they read, by heading."""
+    cells = page.locator(f"#{table} tr").evaluate_all("rows => rows.map(r => [...r.cells].map(c => c.textContent))")
+    return [dict(zip(cells[0], row, strict=True)) for row in cells[1:]]
+
+
+def traces(page, chart):
+    return page.locator(f"#{chart}").evaluate("chart => chart.data")
+
+
+def value(text):
+    return float(text.replace(",", "").removesuffix("%"))

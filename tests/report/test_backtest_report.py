@@ -1,0 +1,85 @@
+import polars as pl
+import pytest
+
+import casp
+from tasks.report import backtest as backtest_report
+from tasks.report import write_backtest_report
+from tasks.simulate import DRIVERS, Retailer
+from tests.report.support import AWKWARD, RETAILER, RUN, awkwardly_named, rows, scored, traces, value
+
+METHODS = ["casp", "unshrunk", "last-week"]
+
+
+@pytest.fixture(scope="module")
+def backtest():
+    options = {"methods": METHODS, "quantiles": [0.5, 0.9], "horizon": 2, "lead_time": 2}
+    return awkwardly_named(casp.backtest(RETAILER.sales(), RETAILER.store_table(), weeks=8, drivers=DRIVERS, **options))
+
+
+@pytest.fixture
+def write(tmp_path):
+    def written(tables):
+        write_backtest_report(tmp_path / "report.html", RUN, scored(tables))
+        return tmp_path / "report.html"
+
+    return written
+
+
+def pinball(forecasts):
+    short = pl.col("actual") - pl.col("scored_forecast")
+    return forecasts.drop_nulls("actual").with_columns(loss=short * (pl.col("quantile") - (short < 0)))
+
+
+def test_each_section_follows_the_menus(backtest, write, open_report):
+    path = write(backtest)
+    page, plain = open_report(path, width=390), open_report(path, javascript=False)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    for table in ("ratio-table", "accuracy-table", "miss-table", "product-table"):
+        assert rows(plain, table) == rows(page, table)
+    assert {row["Product"] for row in rows(page, "product-table")} == set(AWKWARD[:2])
+    assert {row["Where"] for row in rows(page, "miss-table")} <= set(AWKWARD[2:])
+    assert page.locator("body img, main b, main script").count() == 0
+    assert len(rows(page, "order-table")) == 9
+
+    for menu, label in {"product": AWKWARD[1], "level": "Store", "horizon": "2", "quantile": "0.5"}.items():
+        page.select_option(f"#{menu}", label=label)
+    cell = {"product": AWKWARD[1], "level": "store", "horizon": 2}
+    losses = pinball(backtest.forecasts.filter(**cell, quantile=0.5))
+    totals = dict(losses.group_by("method").agg(pl.sum("loss")).iter_rows())
+    shown = {row["Method"]: row for row in rows(page, "ratio-table")}
+    for method in METHODS:
+        assert value(shown[method]["Loss ratio"]) == pytest.approx(totals[method] / totals["casp"], abs=1e-3)
+    assert value(shown["last-week"]["From"]) < value(shown["last-week"]["Loss ratio"]) < value(shown["last-week"]["To"])
+    assert traces(page, "ratio-chart")[0]["x"] == pytest.approx(
+        [value(row["Loss ratio"]) for row in shown.values()], abs=1e-3
+    )
+
+    ours = losses.filter(method="casp")
+    weekly = ours.group_by("week").agg(pl.sum("loss")).sort("week")["loss"].to_list()
+    assert traces(page, "weekly-chart")[0]["y"] == pytest.approx(weekly, rel=1e-3)
+    worst = ours.sort("loss", descending=True).head(10)
+    assert [(row["Where"], value(row["Sold"])) for row in rows(page, "miss-table")] == worst["unit", "actual"].rows()
+    curve, pit = traces(page, "calibration-chart")[0], backtest.scores.filter(**cell, method="casp")["pit"]
+    assert curve["y"] == pytest.approx([(pit <= chance).mean() for chance in curve["x"]], abs=1e-3)
+
+
+def test_products_left_out_still_count_in_the_whole(backtest, write, open_report, monkeypatch):
+    monkeypatch.setattr(backtest_report, "MAX_CHART_POINTS", 0)
+    page = open_report(write(backtest))
+    losses = pinball(backtest.forecasts.filter(method="casp", level="chain", horizon=1, quantile=0.9))
+    assert sum(traces(page, "weekly-chart")[0]["y"]) == pytest.approx(losses["loss"].sum(), rel=1e-3)
+    assert page.is_visible("#left-out")
+    page.click("#product-table tbody tr")
+    assert "left out" in page.inner_text("#weekly-chart")
+    assert len(rows(page, "ratio-table")) == len(METHODS)
+
+
+def test_one_method_one_week_and_one_store_that_never_sold(write, open_report):
+    sales = Retailer(stores=1, chains=1, products=1, weeks=20).sales().with_columns(units=0.0)
+    page = open_report(write(casp.backtest(sales, weeks=1)))
+    assert "Only casp was run" in page.inner_text("#ratios")
+    assert not any(word in page.inner_text("body") for word in ("NaN", "undefined", "null", "None"))
+
+
+def test_a_backtest_with_nothing_scored(write, open_report):
+    assert "No forecast could be scored" in open_report(write(casp.Tables())).inner_text("header")
