@@ -35,6 +35,8 @@ class Schedule(Table):
         from cronsim import CronSim, CronSimError
 
         try:
+            if len(cron.split()) != 5:
+                raise CronSimError("Not five fields")
             CronSim(cron, datetime.now())
         except CronSimError as error:
             raise ValueError(f'{error}; a cron such as "0 6 * * MON" is minute, hour, day, month, weekday') from None
@@ -63,4 +65,4 @@ class Settings(Table):
     schedule: Schedule = Schedule()
     notify: Notify = Notify()
     dask_address: str | None = None
-    keep_runs: int | None = Field(default=None, ge=1)
+    keep_runs: int | None = Field(default=None, ge=1, strict=True)

@@ -34,11 +34,11 @@ def find_block(settings: Notify) -> str | None:
 
 
 def notify(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
-    """A state hook. It leaves a subflow's news to its parent, and a Ctrl-C to the person who pressed it."""
+    """A state hook. A command that was interrupted is no news: whoever stopped it knows."""
     is_fine = state.is_completed() and state.name != DEGRADED
-    if is_fine or flow_run.parent_task_run_id or (state.is_crashed() and not flow_run.deployment_id):
+    if is_fine or (state.is_crashed() and not flow_run.deployment_id):
         return
-    workspace = Workspace(Path(flow_run.parameters.get("workspace", ".")).resolve())
+    workspace = Workspace(Path(flow_run.parameters.get("workspace", ".")).expanduser().resolve())
     settings = Notify()
     with suppress(InputError):  # A broken casp.toml may be the very failure to report.
         settings = read_settings(workspace).notify

@@ -11,8 +11,6 @@ import pytest
 from tasks.prefect_server.client import quieten_prefect
 from tasks.workspace import Workspace
 
-CASP = Path(sys.executable).with_name("casp")
-
 # Tests must never reach the developer's own Prefect server or profile.
 for name in [name for name in os.environ if name.startswith("PREFECT_")]:
     del os.environ[name]
@@ -35,9 +33,15 @@ def prefect_server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def run_casp(prefect_server):
+def casp_command():
+    """The command under test; CASP_TEST_COMMAND names another installation of it."""
+    return os.environ.get("CASP_TEST_COMMAND") or str(Path(sys.executable).with_name("casp"))
+
+
+@pytest.fixture(scope="session")
+def run_casp(prefect_server, casp_command):
     def run(*arguments, cwd, env=None):
-        command = [CASP, *map(str, arguments)]
+        command = [casp_command, *map(str, arguments)]
         return subprocess.run(
             command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True, timeout=600
         )

@@ -1,5 +1,7 @@
 """The `casp` command. Its modules import nothing heavy until one of their commands runs."""
 
+import atexit
+import gc
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Annotated
@@ -33,5 +35,9 @@ def _options(
 
 
 def main() -> None:
+    # Prefect's import makes many objects and no garbage. Searching them, on the way in and on the way out,
+    # would take a quarter of a short command's time.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     with one_message_on_failure():
         app()

@@ -17,12 +17,12 @@ def prefect_session(workspace: Workspace) -> Iterator[None]:
     from tasks.prefect_server.launch import own_server
 
     client.quieten_prefect()
+    home = ServerHome(workspace)
+    url, serving = client.configured_url(), home.announced()
     with ExitStack() as stack:
-        if url := client.configured_url():
+        if url and not (serving and serving.is_at(url)):
             client.check_server(url)
         else:
-            home = ServerHome(workspace)
-            address = home.announced() or stack.enter_context(own_server(home)).address
-            stack.enter_context(client.connected_to(address))
-        stack.callback(client.flush)
-        yield
+            stack.enter_context(client.connected_to(serving or stack.enter_context(own_server(home)).address))
+        with client.flushing():
+            yield

@@ -31,6 +31,9 @@ class Address:
     def environment(self) -> dict[str, str]:
         return {"PREFECT_API_URL": self.api_url, "PREFECT_API_AUTH_STRING": self.login}
 
+    def is_at(self, url: str) -> bool:
+        return url.rstrip("/").replace("//localhost:", f"//{LOOPBACK}:") == self.api_url
+
 
 class ServerHome:
     """The folder, open to its owner alone, with the server's history, password and log."""

@@ -21,7 +21,7 @@ def quieten_prefect() -> None:
         os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
     warnings.filterwarnings("ignore", "Failed to create the Prefect home directory")
     # A company's proxy can neither reach our loopback server nor be shown its password.
-    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if direct != "*":
         os.environ.update(dict.fromkeys(("no_proxy", "NO_PROXY"), f"{direct},{LOOPBACK}" if direct else LOOPBACK))
 
@@ -79,10 +79,14 @@ def without_password(url: str) -> str:
     return url.replace(credentials + at, "", 1)
 
 
-def flush() -> None:
-    """Send the task runs and log lines that Prefect still holds in background queues."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
+@contextmanager
+def flushing() -> Iterator[None]:
+    """On leaving, send the task runs and log lines that Prefect still holds in background queues."""
+    try:
+        yield
+    finally:
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogWorker
 
-    EventsWorker.drain_all(timeout=FLUSH_SECONDS)
-    APILogWorker.drain_all(timeout=FLUSH_SECONDS)
+        EventsWorker.drain_all(timeout=FLUSH_SECONDS)
+        APILogWorker.drain_all(timeout=FLUSH_SECONDS)

@@ -52,4 +52,18 @@ def own_server(home: ServerHome, *, port: int = 0, one_run: bool = True) -> Iter
         if not answer.isdigit():
             remedy = "Choose another port with --port." if port else f"See {home.log}."
             raise InputError(f"The Prefect server cannot listen on {LOOPBACK}:{port}: {answer}. {remedy}")
-        yield Server(Address(f"http://{LOOPBACK}:{answer}/api", login), process)
+        try:
+            yield Server(Address(f"http://{LOOPBACK}:{answer}/api", login), process)
+        except Exception:
+            _check_alive(process, home)
+            raise
+        if not one_run:
+            _check_alive(process, home)
+
+
+def _check_alive(process: subprocess.Popen[bytes], home: ServerHome) -> None:
+    if process.poll() is not None:
+        raise InputError(
+            f"The Prefect server stopped unexpectedly; see {home.log}. If its history is damaged, delete "
+            f"{home.database}: sales and forecasts are not kept there."
+        )

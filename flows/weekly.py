@@ -1,0 +1,32 @@
+"""The weekly job: pull, validate, forecast, report, and score what was published before."""
+
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from prefect import flow
+
+from flows.forecast import forecast_flow
+from flows.load import load_flow
+from tasks.monitor import score_published
+from tasks.notify import HOOKS
+from tasks.weekly import check_feed, conclude, date_of_run, flag_drift
+from tasks.workspace import Workspace
+
+
+@flow(name="weekly", **HOOKS)
+def weekly_flow(workspace: str = ".", run_date: date | None = None, force: bool = False) -> Any:
+    """Pull new sales, check the feed, forecast and report, then score the earlier forecasts.
+
+    Args:
+        workspace: The folder with the warehouse and casp.toml.
+        run_date: Use only the weeks dated on or before this day. By default, the day the run was scheduled for.
+        force: Publish even if the feed looks truncated or stale.
+    """
+    place = Workspace(Path(workspace).expanduser().resolve())
+    day = run_date or date_of_run(place)
+    # Called as functions, not subflows, so that all tasks and artifacts are on this run's page.
+    load_flow.fn(str(place.root))
+    check_feed(place, day, force=force)
+    outcome = forecast_flow.fn(str(place.root), as_of=day)
+    return conclude(outcome, flag_drift(score_published(place)))

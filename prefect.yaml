@@ -1,0 +1,55 @@
+# The deployments. `casp serve` registers them by itself; for your own server see docs/scheduling.md.
+name: casp
+
+build:
+  # The workspace is CASP_WORKSPACE, or else the folder in which `prefect deploy` runs.
+  - prefect.deployments.steps.run_shell_script:
+      id: workspace
+      script: sh -c 'echo "${CASP_WORKSPACE:-$PWD}"'
+      stream_output: false
+
+# Workers import the flows from the installed casp-forecast package.
+pull: []
+
+definitions:
+  common: &common
+    parameters:
+      workspace: "{{ workspace.stdout }}"
+    concurrency_limit: 1
+    work_pool:
+      name: casp
+      job_variables:
+        env:
+          DO_NOT_TRACK: "1"
+
+deployments:
+  - <<: *common
+    name: weekly
+    entrypoint: flows.weekly.weekly_flow
+    description: Pull new sales, check the feed, score earlier forecasts, then forecast and report.
+    schedules:
+      - cron: 0 6 * * MON
+        timezone: UTC
+
+  - <<: *common
+    name: monthly-backtest
+    entrypoint: flows.backtest.backtest_flow
+    description: Replay the last weeks once a month, to see how the forecast is doing.
+    schedules:
+      - cron: 0 22 1 * *
+        timezone: UTC
+
+  - <<: *common
+    name: load
+    entrypoint: flows.load.load_flow
+    description: Load sales now, from the given files or else from the configured sources.
+
+  - <<: *common
+    name: forecast
+    entrypoint: flows.forecast.forecast_flow
+    description: Forecast now, from the sales in the warehouse.
+
+  - <<: *common
+    name: backtest
+    entrypoint: flows.backtest.backtest_flow
+    description: Backtest now, with methods and weeks of your choice.
