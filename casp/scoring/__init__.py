@@ -1,7 +1,7 @@
 """Scores for the tables of a backtest. `tables` is a `Tables`, or a mapping of table names to frames, lazy or not."""
 
 from casp.scoring.drift import drift
-from casp.scoring.metrics import score_orders, summarise
+from casp.scoring.metrics import pool_products, score_orders, summarise
 from casp.scoring.own import own_tables, with_own_forecasts
 from casp.scoring.ratios import compare, loss_ratios, ratios_from_weeks, verdicts, weekly_losses
 
@@ -10,6 +10,7 @@ __all__ = [
     "drift",
     "loss_ratios",
     "own_tables",
+    "pool_products",
     "ratios_from_weeks",
     "score_orders",
     "summarise",

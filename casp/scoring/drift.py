@@ -27,6 +27,9 @@ def drift(published: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
     cell = [column for column in ("method", "level", "horizon", "quantile") if column in columns]
     forecast = pl.coalesce(column for column in ("scored_forecast", "forecast") if column in columns)
     error = pl.col("mean") - ACTUAL
+    # When stores err together, weeks without one outcome past a far quantile are normal. So a forecast counts as
+    # too far out only if the point halfway back to the mean would have done its job.
+    halfway = (forecast + pl.col("mean")) / 2
     weekly = (
         published.lazy()
         .filter(ACTUAL.is_finite())
@@ -35,22 +38,24 @@ def drift(published: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
         .agg(
             rows=pl.len().cast(pl.Int64),
             covered=ACTUAL.le(forecast).sum().cast(pl.Int64),
-            # Sales of 0 against a forecast of 0 are no sign that the forecast is too high.
-            cleared=ACTUAL.lt(forecast).sum().cast(pl.Int64),
+            most=ACTUAL.le(pl.max_horizontal(forecast, halfway)).sum().cast(pl.Int64),
+            # Strictly below, as sales of 0 against a forecast of 0 are no sign that the forecast is too high.
+            fewest=ACTUAL.lt(pl.min_horizontal(forecast, halfway)).sum().cast(pl.Int64),
             error=error.sum(),
             squared_error=(error**2).sum(),
             volume=ACTUAL.abs().sum(),
         )
         .collect(engine="streaming")
     )
-    sums = pl.col("rows", "covered", "cleared", "error", "squared_error", "volume").sum()
+    sums = pl.col("rows", "covered", "most", "fewest", "error", "squared_error", "volume").sum()
     cells = (
         pl.concat([weekly, weekly.group_by(*cell, "week").agg(sums)], how="diagonal")
         .group_by("product", *cell)
         .agg(
             sums,
             weeks=pl.len().cast(pl.Int64),
-            coverage_spread=(pl.col("covered") / pl.col("rows")).std(),
+            most_spread=(pl.col("most") / pl.col("rows")).std(),
+            fewest_spread=(pl.col("fewest") / pl.col("rows")).std(),
             error_spread=pl.col("error").std(),
         )
         .sort("product", *cell)
@@ -78,12 +83,12 @@ def _steady(departure: Array, spread: Array, weeks: Array) -> np.ndarray:
 
 def _coverage_drifts(cells: dict[str, Array]) -> np.ndarray:
     aim, rows, weeks = cells["quantile"], cells["rows"].astype(int), cells["weeks"]
-    coverage = np.clip(aim, cells["cleared"] / rows, cells["covered"] / rows)
-    chance = np.minimum(bdtr(cells["covered"], rows, aim), bdtrc(cells["cleared"] - 1, rows, aim))
+    coverage = np.clip(aim, cells["fewest"] / rows, cells["most"] / rows)
+    chance = np.minimum(bdtr(cells["most"], rows, aim), bdtrc(cells["fewest"] - 1, rows, aim))
     # Hoeffding's bound, which holds whatever the dependence within a week.
     gross = np.exp(-weeks * (rel_entr(coverage, aim) + rel_entr(1 - coverage, 1 - aim))) < _GROSS_CHANCE
     matters = np.abs(coverage - aim) > _COVERAGE_TOLERANCE * np.sqrt(aim * (1 - aim))
-    steady = _steady(coverage - aim, cells["coverage_spread"], weeks)
+    steady = _steady(coverage - aim, np.where(coverage < aim, cells["most_spread"], cells["fewest_spread"]), weeks)
     return np.asarray(matters & (chance < _SIGNIFICANCE) & (steady | gross))
 
 

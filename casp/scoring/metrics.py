@@ -8,6 +8,8 @@ from casp.errors import InputError
 from casp.scoring.losses import ACTUAL, FORECAST, TARGET, UNIT, Source, check_loss, linex_loss, scored, share, table
 
 _MEAN_ERROR = pl.col("mean") - ACTUAL
+# The column that each metric is a mean over; `rows` for those not named.
+_WEIGHTS = {"coverage": "rows", "fill_rate": "demand", "bias": "volume", "wape": "volume"}
 
 
 def summarise(tables: Source, by: Sequence[str] = ("level", "horizon"), *, linex: float | None = None) -> pl.DataFrame:
@@ -30,6 +32,7 @@ def summarise(tables: Source, by: Sequence[str] = ("level", "horizon"), *, linex
         share(_MEAN_ERROR.sum(), volume).alias("bias"),
         share(_MEAN_ERROR.abs().sum(), volume).alias("wape"),
         pl.col("crps", "log_score").mean(),
+        volume.alias("volume"),
     )
 
 
@@ -40,6 +43,23 @@ def score_orders(tables: Source, by: Sequence[str] = ("level",), *, linex: float
     rows = _comparable(scored(tables, "orders"), keys, groups, linex)
     aim = [] if "service_level" in groups else [pl.col("service_level").mean()]
     return _collect(rows, groups, *aim, *_order_metrics("service_level"))
+
+
+def pool_products(summary: pl.DataFrame) -> pl.DataFrame:
+    """A frame from `summarise` or `score_orders`, grouped by product, with the products pooled.
+
+    So a large backtest can be summarised a batch of products at a time.
+    """
+    groups = [name for name in (*TARGET, "quantile", "lead_time") if name in summary.columns and name != "product"]
+
+    def pooled(name: str) -> pl.Expr:
+        if name in _WEIGHTS.values():
+            return pl.col(name).sum()
+        weight = pl.col(_WEIGHTS.get(name, "rows")).filter(pl.col(name).is_not_null())
+        return share((pl.col(name).drop_nulls() * weight).sum(), weight.sum()).alias(name)
+
+    metrics = [pooled(name) for name in summary.columns if name not in ("method", "product", *groups)]
+    return _collect(_common(summary.lazy(), ["product", *groups], groups), groups, *metrics)
 
 
 def _groups(by: Sequence[str], allowed: list[str], always: str) -> list[str]:
@@ -55,8 +75,11 @@ def _comparable(rows: pl.LazyFrame, keys: list[str], groups: list[str], linex: f
     """The rows that every method of their group has, each with its linex asymmetry."""
     size = ACTUAL.abs().mean().over(UNIT)
     asymmetry = pl.lit(linex) if linex is not None else pl.when(size > 0).then(-1 / size).otherwise(-1.0)
-    common = rows.filter(pl.len().over(keys) == pl.col("method").n_unique().over(groups))
-    return common.with_columns(asymmetry=asymmetry)
+    return _common(rows, keys, groups).with_columns(asymmetry=asymmetry)
+
+
+def _common(rows: pl.LazyFrame, keys: list[str], groups: list[str]) -> pl.LazyFrame:
+    return rows.filter(pl.len().over(keys) == pl.col("method").n_unique().over(groups))
 
 
 def _order_metrics(probability: str) -> list[pl.Expr]:
@@ -67,6 +90,7 @@ def _order_metrics(probability: str) -> list[pl.Expr]:
         linex_loss(pl.col("asymmetry") * (FORECAST - ACTUAL)).mean().alias("linex_loss"),
         ACTUAL.le(FORECAST).mean().alias("coverage"),
         share(FORECAST.clip(0, demand).sum(), demand.sum()).alias("fill_rate"),
+        demand.sum().alias("demand"),
     ]
 
 

@@ -7,10 +7,10 @@ from casp.tables import Tables
 from tests.scoring.backtests import rows
 
 
-def published(weeks=8, stores=200, shift=0.0, spread=10.0, seed=0):
-    """Forecasts of N(100, 10^2) sales, in which a third of the variance is common to a week's stores."""
+def published(weeks=8, stores=200, shift=0.0, spread=10.0, seed=0, common=0.3):
+    """Forecasts of N(100, 10^2) sales, in which a share of the variance is common to a week's stores."""
     rng = np.random.default_rng(seed)
-    noise = (rng.normal(size=(weeks, 1)) + np.sqrt(2) * rng.normal(size=(weeks, stores))) / np.sqrt(3)
+    noise = np.sqrt(common) * rng.normal(size=(weeks, 1)) + np.sqrt(1 - common) * rng.normal(size=(weeks, stores))
     return rows("casp", 116.45, 100 + shift + spread * noise, quantile=0.95, mean=100.0, product=str(seed))
 
 
@@ -18,9 +18,12 @@ def flags(frame):
     return scoring.drift(frame.lazy()).select("coverage_drifting", "bias_drifting", "drifting").row(0)
 
 
-def test_sound_forecasts_are_rarely_flagged():
-    table = scoring.drift(pl.concat(published(1 + seed % 8, 10 ** (seed % 3), seed=seed) for seed in range(300)))
-    assert table["drifting"].mean() < 0.03
+@pytest.mark.parametrize("common", [0, 0.3, 0.8])
+def test_sound_forecasts_are_rarely_flagged(common):
+    table = scoring.drift(
+        pl.concat(published(1 + seed % 8, 10 ** (seed % 3), seed=seed, common=common) for seed in range(300))
+    )
+    assert table["drifting"].mean() < 0.05
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from casp import scoring
 from casp.errors import InputError
@@ -24,7 +25,7 @@ def test_every_metric_against_worked_values():
     linex = sum(math.exp(t) - t - 1 for t in (-2 / 20, 0, 4 / 20)) / 3
     expected = {"method": "casp", "level": "store", "horizon": 1, "quantile": 0.9, "rows": 3}
     expected |= {"check_loss": (0.2 + 3.6) / 3, "linex_loss": linex, "coverage": 2 / 3, "fill_rate": 56 / 60}
-    expected |= {"bias": 3 / 60, "wape": 5 / 60, "crps": 3, "log_score": 2}
+    expected |= {"bias": 3 / 60, "wape": 5 / 60, "crps": 3, "log_score": 2, "demand": 60, "volume": 60}
     assert scoring.summarise(TABLES).row(0, named=True) == pytest.approx(expected)
 
 
@@ -40,6 +41,18 @@ def test_groups():
 def test_methods_are_scored_on_their_common_rows():
     tables = backtest(FORECASTS, rows("poet", [[12, 20]], [[10, 20]]))
     assert scoring.summarise(tables)["check_loss"].to_list() == pytest.approx([0.1, 0.1])
+
+
+def test_pooling_products_equals_scoring_them_together():
+    jam = rows("casp", [[5, 1, 9]], [[7, -1, 3]], product="jam")
+    forecasts = pl.concat([FORECASTS, jam, FORECASTS.with_columns(method=pl.lit("poet"))])
+    for chosen in (forecasts, forecasts.filter(method="casp")):
+        tables = {
+            "forecasts": chosen,
+            "scores": chosen.with_columns(crps="mean", log_score=None).cast({"log_score": float}),
+        }
+        by_product = scoring.summarise(tables, ["product", "level"])
+        assert_frame_equal(scoring.pool_products(by_product), scoring.summarise(tables, ["level"]))
 
 
 def test_linex_does_not_overflow_and_still_ranks():
