@@ -26,7 +26,7 @@ class NormalDensity:
 
     @property
     def marginal_variance(self) -> Array:
-        return self.variance + self.extra_variance * np.asarray(np.vecdot(self.basis, self.basis))
+        return np.asarray(self.variance + self.extra_variance * np.vecdot(self.basis, self.basis))
 
     def log_density(self, y: ArrayLike) -> Array:
         """The log density of each vector of y, of shape (..., p)."""
