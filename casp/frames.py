@@ -81,5 +81,5 @@ def _run(
         stores = inputs.typed("stores", stores, {"store": pl.String}, dict.fromkeys(names, pl.String))
         if absent := [name for name in names if stores[name].is_null().all()]:
             raise InputError(f"stores has no column {absent[0]!r}: name the columns to add up by in `levels`")
-    job = Job.create(Options.checked(options), survey(sales), stores=stores, drivers=drivers, **more)
+    job = Job.create(Options.checked(options), survey(sales, drivers), stores=stores, drivers=drivers, **more)
     return run_batch(job, sales)

@@ -66,9 +66,10 @@ class Job:
         rows = weeks + max(options.horizon, options.lead_time)
         reported = np.zeros((rows, len(levels)), dtype=bool)
         reported[week_numbers(whole.reports, first_week), positions(whole.reports[STORE], known.stores)] = True
-        mean_sales = np.full((rows, len(known.products)), np.nan)
+        means = np.full((1 + len(drivers), rows, len(known.products)), np.nan)
         cells = week_numbers(whole.products, first_week), positions(whole.products["product"], known.products)
-        mean_sales[cells] = whole.products["units"] / whole.products["stores"]
+        per_store = whole.products.select(pl.col("units") / pl.col("stores"), pl.col("^driver .*$"))
+        means[:, cells[0], cells[1]] = per_store.to_numpy().T
 
         live = backtest_weeks is None
         return cls(
@@ -80,7 +81,7 @@ class Job:
             store_units,
             Hierarchy.build(levels, None if weights is None else known.weights(weights)),
             reported,
-            Catalogue.learn(mean_sales),
+            Catalogue.learn(means[0], means[1:]),
             known.plan(plan, drivers) if plan is not None and live else None,
             None if eta is None else known.eta(eta),
             known.stock(stock) if stock is not None and live else None,

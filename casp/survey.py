@@ -10,7 +10,7 @@ import polars as pl
 @dataclass(frozen=True)
 class Survey:
     reports: pl.DataFrame  # one row per week and store that sent any row
-    products: pl.DataFrame  # one row per week and product: its `stores` and their `units`
+    products: pl.DataFrame  # one row per week and product: its `stores`, their `units` and each driver's mean
 
     @classmethod
     def combine(cls, parts: Iterable[Self]) -> Self:
@@ -24,7 +24,9 @@ class Survey:
 
 def survey(sales: pl.DataFrame, drivers: Sequence[str] = ()) -> Survey:
     reports = sales.lazy().select("week", "store").unique().cast({"store": pl.String})
-    products = (
-        sales.lazy().group_by("week", "product").agg(pl.col("units").clip(0).sum().cast(pl.Float64), stores=pl.len())
+    products = sales.lazy().group_by("week", "product").agg(
+        pl.col("units").clip(0).sum().cast(pl.Float64),
+        pl.len().alias("stores"),
+        *(pl.col(driver).cast(pl.Float64).mean().alias(f"driver {index}") for index, driver in enumerate(drivers)),
     )
     return Survey(*pl.collect_all([reports, products.cast({"product": pl.String})]))

@@ -22,23 +22,29 @@ SCORES = ("weekly_losses", "loss_ratios", "metrics", "order_metrics")
 GROUPINGS: tuple[list[str], ...] = ([], ["unit"], ["week"])
 
 
-@task(name="Score the backtest", cache_policy=NO_CACHE)
+@task(name="score the backtest", cache_policy=NO_CACHE)
 def score_backtest(request: Request, pieces: list[Piece], results: Results, own: pl.DataFrame | None) -> None:
     """Add the user's own forecasts, then the loss ratios with their intervals, and every metric."""
     if own is not None:
         results.save_frames(OWN, scoring.own_tables(results.tables(), own, OWN).by_name())
     batches = [[piece.name for piece in group] for _, group in groupby(pieces, lambda piece: piece.batch)]
+    pooled = {"metrics": pl.DataFrame(), "order_metrics": pl.DataFrame()}
     with progress(len(batches), "Scoring batches") as advance:
         for names in batches:
             tables = results.tables(names)
             if own is not None:
                 tables = _with_own(tables, results.tables([OWN]))
-            results.save_frames(f"scores of {names[0]}", _score(tables, request.options.linex))
+            scores = _score(tables, request.options.linex)
+            results.save_frames(f"scores of {names[0]}", scores)
+            for name, so_far in pooled.items():
+                pooled[name] = scoring.pool_products(pl.concat([scores[name], so_far], how="diagonal"))
             advance()
+    results.save_frames("scores of all products", {name: _like(results.scan(name), pooled[name]) for name in pooled})
     results.save_whole("loss_ratios", scoring.ratios_from_weeks(results.scan("weekly_losses").collect()).lazy())
-    for name in ("metrics", "order_metrics"):
-        by_product = results.scan(name)
-        results.save_whole(name, pl.concat([scoring.pool_products(by_product).lazy(), by_product], how="diagonal"))
+
+
+def _like(table: pl.LazyFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat([table.clear().collect(), rows], how="diagonal")
 
 
 def _with_own(tables: dict[str, pl.LazyFrame], own: dict[str, pl.LazyFrame]) -> dict[str, pl.LazyFrame]:
@@ -57,7 +63,7 @@ def _score(tables: dict[str, pl.LazyFrame], linex: float | None) -> dict[str, pl
     }
 
 
-@task(name="Write report and artifacts", cache_policy=NO_CACHE)
+@task(name="write report and artifacts", cache_policy=NO_CACHE)
 def report_backtest(request: Request, run: Run, results: Results) -> None:
     """Write the HTML report, and leave the loss ratios and plots in the UI."""
     tables = results.tables() | {name: results.scan(name) for name in SCORES}

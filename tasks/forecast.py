@@ -19,7 +19,7 @@ ROWS_SHOWN = 10
 QUANTILES_SHOWN = 5
 
 
-@task(name="Write report and artifacts", cache_policy=NO_CACHE)
+@task(name="write report and artifacts", cache_policy=NO_CACHE)
 def report_forecast(request: Request, run: Run, results: Results, snapshot: Snapshot) -> None:
     """Write the HTML report, and leave the orders, the spikes and the data's quality in the UI."""
     workspace, tables = request.workspace, results.tables()

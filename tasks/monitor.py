@@ -11,7 +11,7 @@ from tasks.warehouse import connect, sql
 from tasks.workspace import Workspace
 
 
-@task(name="Score published forecasts", cache_policy=NO_CACHE)
+@task(name="score published forecasts", cache_policy=NO_CACHE)
 def score_published(workspace: Workspace) -> pl.DataFrame:
     """Recent coverage and bias by method, product (null for all), level, horizon and quantile, with `drifting` flags.
 

@@ -9,7 +9,7 @@ from casp.model import drivers as driver_model
 from casp.model.arrays import TINY, Array, Mask, discounts, ratio
 from casp.model.common import Common
 from casp.model.demand import Demand
-from casp.model.drivers import Driver
+from casp.model.drivers import Driver, Effects
 from casp.model.local import Local
 from casp.model.panel import Panel
 from casp.model.patterns import calendar_patterns
@@ -30,17 +30,18 @@ class _Promotions:
     drivers: list[Driver]
     regressors: Array
     learnt: int
+    typical: Array
     effects: Array = field(init=False)
     lift: Array = field(init=False)
 
     def learn(self, logs: Array, observed: Mask, importance: Array) -> None:
         self.effects = driver_model.learn_effects(
-            self.regressors, logs[: self.learnt], observed[: self.learnt], importance
+            self.regressors, logs[: self.learnt], observed[: self.learnt], importance, self.typical, driver_model.RIDGE
         )
         self.lift = np.tensordot(self.effects, self.regressors, 1)
 
     def unplanned(self, ahead: int) -> Array:
-        return driver_model.within_seen(driver_model.features(self.drivers, ahead), self.regressors[:, : self.learnt])
+        return driver_model.within_seen(driver_model.features(self.drivers, ahead)[1], self.regressors[:, : self.learnt])
 
 
 class Baseline:
@@ -49,15 +50,13 @@ class Baseline:
     Sales are modelled as `logs = log(units + offset) - log(size)`, which does not change with their units.
     """
 
-    def __init__(self, panel: Panel, demand: Demand, learnt: int, options: Options, typical_scale: float) -> None:
+    def __init__(self, panel: Panel, demand: Demand, learnt: int, options: Options, typical_scale: float, effects: Effects) -> None:
         self.learnt = learnt
         self._promotions = None
-        used = [] if "drivers" in options.without else panel.drivers
-        if drivers := [driver for raw in used for driver in Driver.read(raw, learnt)]:
-            regressors = driver_model.features(drivers)
-            self._promotions = _Promotions(
-                drivers, driver_model.within_seen(regressors, regressors[:, :learnt]), learnt
-            )
+        if "drivers" not in options.without and (drivers := driver_model.read_drivers(panel.drivers, learnt)):
+            names, regressors = driver_model.features(drivers)
+            regressors = driver_model.within_seen(regressors, regressors[:, :learnt])
+            self._promotions = _Promotions(drivers, regressors, learnt, np.array([effects.get(name, 0.0) for name in names]))
 
         self._transform(demand.units)
         self.suspect = find_suspects(self.logs - self._lift, self.observed, learnt)

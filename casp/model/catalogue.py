@@ -1,26 +1,35 @@
-"""What a product can borrow from the others: their seasons, and how much their sales move from week to week."""
+"""What a product can borrow from the others: their seasons, their response to drivers, and how much they move."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from casp.model.arrays import Array, ratio
+from casp.model import drivers as driver_model
+from casp.model.arrays import Array, ratio, sample
+from casp.model.drivers import Effects
 
 TYPICAL_MOVE = 0.15
 NEIGHBOURHOOD = 20  # weeks on each side that give a week's usual level; a year less this is beyond any horizon
 LARGEST_SEASON = 2.0
+WEEKS_TO_LEARN_FROM = 156
+RIDGE=100
+BORROW=1.0
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Both are by week, and use only sales from before any forecast of that week."""
+    """`season` and `volatility` are by week, and use only sales from before any forecast that reads them."""
 
     season: Array  # in logs
     volatility: Array  # the variance of a product's weekly move
 
+    logs: Array  # (weeks, products): log sales per store, or NaN
+    drivers: Array  # (drivers, weeks, products): means over stores
+    _effects: dict[int, Effects] = field(default_factory=dict)
+
     @classmethod
-    def learn(cls, mean_sales: Array) -> Self:
+    def learn(cls, mean_sales: Array, drivers: Array) -> Self:
         """`mean_sales` is (weeks, products): sales per store, NaN for a week without rows."""
         seen = mean_sales > 0
         logs = np.log(np.where(seen, mean_sales, 1.0))
@@ -38,4 +47,21 @@ class Catalogue:
         season = ratio(earlier @ departure.sum(axis=1), count)
         # Keep of it only what stands out from the products' own noise.
         noise = ratio(earlier @ (move**2 * seen.sum(axis=1)), count**2)
-        return cls(season * season**2 / (season**2 + 2 * noise + 0.03**2), move**2)
+        season *= season**2 / (season**2 + 2 * noise + 0.03**2)
+        return cls(season, move**2, np.where(seen, logs, np.nan), drivers)
+
+    def effects(self, week: int) -> Effects:
+        """What drivers did to the typical product up to a week."""
+        if week not in self._effects:
+            weeks = slice(max(week + 1 - WEEKS_TO_LEARN_FROM, 0), week + 1)
+            products = sample(~np.isnan(self.logs[weeks]).all(axis=0), driver_model.STORES_TO_LEARN_FROM)
+            logs = self.logs[weeks, products]
+            drivers = driver_model.read_drivers(self.drivers[:, weeks, products], len(logs))
+            self._effects[week] = {}
+            if drivers and len(products) > 1:
+                names, regressors = driver_model.features(drivers)
+                importance, nothing = np.ones(len(products)), np.zeros(len(names))
+                found = driver_model.learn_effects(regressors, np.nan_to_num(logs), ~np.isnan(logs), importance, nothing, RIDGE)
+                self._effects[week] = dict(zip(names, (BORROW*found).tolist(), strict=True))
+        return self._effects[week]
+

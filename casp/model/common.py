@@ -28,6 +28,9 @@ TYPICAL = {
     "promotion_noise": 0.3,
 }
 FIRMNESS = 0.7
+OWN=.1
+STEP=.5
+ECHO=1
 NO_DATA = 1e5
 SURPRISE = 3.0  # standard deviations
 RECURRING = 0.3  # the share of a surprise that is expected again a year later
@@ -91,11 +94,15 @@ def _room_for_surprises(forecaster: Forecaster, series: Array, scale: float, sam
     excess = np.maximum(error**2 / scale - (SURPRISE * deviation) ** 2, 0)
     room = np.zeros((weeks, weeks))
     for week in np.flatnonzero(excess[1:]) + 1:
-        room[week, week] += excess[week]
+        room[week, week] += excess[week]*OWN
         if excess[week - 1] and error[week] * error[week - 1] > 0:
-            room[week:, week:] += 2 * excess[week]
-        elif same_week is not None and abs(error[week]) < LARGEST_RECURRING:
-            again = same_week[week, week:].copy()
-            again[1:26] = 0
-            room[week:, week:] += RECURRING / (1 - RECURRING) * excess[week] * np.outer(again, again)
+            room[week:, week:] += STEP * excess[week]
+        if abs(error[week]) < LARGEST_RECURRING:
+            # It echoes into the next weeks as much as an ordinary week does.
+            echo = np.clip(-ECHO*forecaster.inverse_root[week, week - 1] * deviation[week], 0, 0.8) ** np.arange(weeks - week)
+            if same_week is not None:
+                echo[26:] += RECURRING * same_week[week, week + 26 :]
+            room[week:, week:] += excess[week] * np.outer(echo, echo)
+        else:
+            room[week, week] += 10*excess[week]
     return room

@@ -10,9 +10,19 @@ from casp.model.arrays import Array, Mask, carry_forward, delay, discounts, rati
 
 REGULAR_WEEKS = 8
 STORES_TO_LEARN_FROM = 200
-RIDGE = 100.0
+RIDGE = 200.0
+MINR=2.5
 STORE_EVIDENCE = 10  # stores' departures from each other are correlated, so many count for no more than this
 LIFT_WEIGHT = 0.5  # promotion weeks sell more, so their errors cost more
+TYPICAL_DISCOUNT = 0.15
+LARGEST_DEPARTURE = 7.0
+DRIVERS_TO_COMBINE = 5
+DOSE=.4
+LEVEL=1
+LAG=.6
+DEP=1
+SQ=.2
+INTER=.3
 MARGIN = 0.15  # how far past the range seen so far an effect is extended
 
 
@@ -25,74 +35,84 @@ def _second_highest(values: Array) -> Array:
     return second
 
 
+Effects = dict[tuple[str, ...], float]  # coefficients by the name of their feature
+
+
 @dataclass(frozen=True)
 class Driver:
-    """One driver on a scale of about 1, without gaps."""
+    """One driver without gaps, on a scale of about 1 that is alike for all products."""
 
+    name: str
     value: Array
     regular: Array
     is_amount: bool  # a price or a count of open days, taken in logs; otherwise a flag or a dose
     centre: Array | float = 0.0
 
     @classmethod
-    def read(cls, raw: Array, learnt: int) -> list[Self]:
-        """None for a driver that has never varied; two for an amount that is sometimes 0, which has no log."""
-        seen = raw[:learnt][~np.isnan(raw[:learnt])]
-        if not len(seen) or seen.min() == seen.max():
-            return []
-        if (seen > 0).mean() < 0.98:
-            return [cls._dose(raw / max(seen.std(), 0.3 * np.abs(seen).max()), signed=seen.min() < 0)]
-        amount = cls._amount(np.log(np.where(raw > 0, raw, np.nan)), learnt)
-        return [amount] if (seen <= 0).sum() < 3 else [amount, cls._dose(30.0 * (raw <= 0), signed=False)]
-
-    @classmethod
-    def _dose(cls, value: Array, *, signed: bool) -> Self:
+    def dose(cls, name: str, value: Array, *, signed: bool) -> Self:
         # No promotion is regular; a signed driver, such as a temperature, stays where it was.
         regular = np.nan_to_num(carry_forward(value)) if signed else np.zeros_like(value)
-        return cls(np.where(np.isnan(value), regular, value), regular, False)
+        return cls(f"dose {name}", np.where(np.isnan(value), regular, value), regular, False)
 
     @classmethod
-    def _amount(cls, value: Array, learnt: int) -> Self:
-        gaps = np.isnan(value)
-        first = np.nan_to_num(value[gaps.argmin(axis=0), np.arange(value.shape[1])])
-        filled = np.nan_to_num(carry_forward(value - first))
+    def amount(cls, name: str, logs: Array, learnt: int) -> Self:
+        gaps = np.isnan(logs)
+        first = np.nan_to_num(logs[gaps.argmin(axis=0), np.arange(logs.shape[1])])
+        filled = np.nan_to_num(carry_forward(logs - first)) / TYPICAL_DISCOUNT
         regular = _second_highest(filled)
         filled = np.where(gaps, regular, filled)
-        known = ~gaps[:learnt]
-        unit = max(float(np.sqrt(np.mean((filled - regular)[:learnt][known] ** 2))), 0.02)
-        centre = ratio((filled[:learnt] * known).sum(axis=0), known.sum(axis=0))
-        return cls(filled / unit, regular / unit, True, centre / unit)
+        centre = ratio((filled[:learnt] * ~gaps[:learnt]).sum(axis=0), (~gaps[:learnt]).sum(axis=0))
+        return cls(f"amount {name}", filled, regular, True, centre)
 
     def departure(self, value: Array, regular: Array) -> Array:
-        return np.clip(value - regular, -6, 6) if self.is_amount else value
+        return np.clip(value - regular, -LARGEST_DEPARTURE, LARGEST_DEPARTURE) if self.is_amount else value
 
 
-def features(drivers: list[Driver], unplanned_for: int = 0) -> Array:
-    """The regressors, (features, weeks, stores).
+def read_drivers(raw: Array, learnt: int) -> list[Driver]:
+    """From (drivers, weeks, stores). An amount that is often 0, which has no log, gets a second driver for that."""
+    drivers = []
+    for index, values in enumerate(raw):
+        seen, name = values[:learnt][~np.isnan(values[:learnt])], str(index)
+        if not len(seen):
+            continue
+        if (seen > 0).mean() < 0.98:
+            drivers.append(Driver.dose(name, values / (DOSE * np.abs(seen).max() or DOSE), signed=seen.min() < 0))
+            continue
+        drivers.append(Driver.amount(name, np.log(np.where(values > 0, values, np.nan)), learnt))
+        if (seen <= 0).sum() >= 3:
+            drivers.append(Driver.dose(f"{name} at zero", 30.0 * (values <= 0), signed=False))
+    return drivers
+
+
+def features(drivers: list[Driver], unplanned_for: int = 0) -> tuple[list[tuple[str, ...]], Array]:
+    """The regressors' names, and their values as (features, weeks, stores).
 
     With `unplanned_for` = h, each week's are what a forecast made h weeks earlier would assume with no plan.
     """
-    columns, departures = [], []
+    columns: dict[tuple[str, ...], Array] = {}
+    departures = {}
     for driver in drivers:
         regular = delay(driver.regular, unplanned_for)
         value = regular if unplanned_for else driver.value
-        departure = driver.departure(value, regular)
+        departure = departures[driver.name] = driver.departure(value, regular)
         before = driver.departure(driver.value, driver.regular) if unplanned_for == 1 else departure
-        columns += [value - driver.centre, delay(before, 1) if unplanned_for <= 1 else departure]
+        columns[driver.name, "level"] = (value - driver.centre)*LEVEL
+        columns[driver.name, "last week"] = (delay(before, 1) if unplanned_for <= 1 else departure) * LAG
         if driver.is_amount:
-            columns += [departure, np.minimum(departure**2, 16) / 3]
-        departures.append(departure)
-    columns += [one * other / 3 for one, other in combinations(departures[:5], 2)]
-    return np.array(columns)
+            columns[driver.name, "departure"] = departure*DEP
+            columns[driver.name, "depth"] = departure**2 * SQ
+    for one, other in combinations(list(departures)[:DRIVERS_TO_COMBINE], 2):
+        columns[one, other] = departures[one] * departures[other] * INTER
+    return list(columns), np.array(list(columns.values()))
 
 
 def within_seen(values: Array, seen: Array) -> Array:
     """Features held near the range they were learnt on: a mistyped price must not order a year's stock."""
     low, high = seen.min(axis=(1, 2), keepdims=True), seen.max(axis=(1, 2), keepdims=True)
-    return np.clip(values, low - MARGIN * (high - low), high + MARGIN * (high - low), out=values)
+    return np.clip(values, np.minimum(low - MARGIN * (high - low),-MINR), np.maximum(high + MARGIN * (high - low),MINR), out=values)
 
 
-def learn_effects(regressors: Array, logs: Array, observed: Mask, importance: Array) -> Array:
+def learn_effects(regressors: Array, logs: Array, observed: Mask, importance: Array, typical: Array, ridge: float) -> Array:
     """Pooled coefficients, by regressing surprises in log sales on surprises in the regressors.
 
     What all stores did in a week is one piece of evidence, however many they are, so the weekly means and the
@@ -106,7 +126,7 @@ def learn_effects(regressors: Array, logs: Array, observed: Mask, importance: Ar
     support = past @ observed
     usable = observed & (support > 0.5)
     table -= ratio(past @ table, support)
-    effects = np.zeros(count)
+    effects = typical
     for _ in range(2):
         lift = np.tensordot(effects, table[:count], 1)
         weights = usable * importance[stores] * np.exp(LIFT_WEIGHT * np.clip(lift, -2, 2))
@@ -121,5 +141,5 @@ def learn_effects(regressors: Array, logs: Array, observed: Mask, importance: Ar
         for _ in range(3):
             residual = np.append(-effects, 1)
             gram = sum(part * (trust / (residual @ part @ residual / size + 1e-6)) for part, size, trust in parts)
-            effects = np.linalg.solve(gram[:count, :count] + RIDGE * np.eye(count), gram[:count, count])
+            effects = np.linalg.solve(gram[:count, :count] + ridge * np.eye(count), gram[:count, count] + ridge * typical)
     return effects

@@ -16,6 +16,7 @@ from casp.model.arrays import Array
 UNKNOWN_LEVEL = 100.0  # the variance of the series' own level, beside patterns whose variances are near 1
 ROUNDS = 8
 OVERSHOOT = 1.5  # plain multiplicative updates creep; this halves the rounds needed
+WIDEST_CHANGE = 7.0  # in logs; keeps the covariance well conditioned when sales are exactly regular
 DOUBT = 2.0  # the weeks' worth of belief in a typical noise level
 
 
@@ -93,7 +94,9 @@ def learn_mixture(
         found = shares * (stack @ (solved @ solved.T).ravel()) / scale
         expected = shares * (stack @ (inverse_root.T @ inverse_root).ravel())
         pull = np.log(prior / shares)
-        pull -= pull.mean()  # only the shares' proportions matter
         up, down = firmness * (1 + np.maximum(pull, 0)), firmness * (1 + np.maximum(-pull, 0))
         shares = shares * np.clip((found + up) / (expected + down), 0.2, 5) ** OVERSHOOT
+        # Only the shares' proportions matter; `scale` carries their size.
+        change = np.log(shares / prior)
+        shares = prior * np.exp(np.clip(change - change.mean(), -WIDEST_CHANGE, WIDEST_CHANGE))
     return Mixture(dict(zip(names, shares.tolist(), strict=True)), float(scale))

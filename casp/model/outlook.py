@@ -8,6 +8,7 @@ from casp.aggregation import Matrix
 from casp.model import calibration, rules
 from casp.model.arrays import TINY, Array, Index, Mask, carry_forward, ratio
 from casp.model.baseline import Baseline
+from casp.model.calibration import Doubts, Shapes
 from casp.model.demand import Demand
 from casp.model.distribution import SCORES, Distribution, growth
 from casp.model.hierarchy import WEIGHTED, Hierarchy
@@ -56,7 +57,7 @@ class Errors:
         lift = np.log(target.centre * baseline.share / target.offset / (1 + baseline.share))
         features = [size, lift, np.maximum(lift, 0), np.log(target.deviation)]
         known = max(baseline.learnt - target.lag, 0)
-        scale = calibration.learn_spread(errors, expected, features, baseline.importance, known, target.lag)
+        scale = calibration.learn_spread(errors, expected, features, baseline.importance, known, target.lag, calibration.OF_STORES)
         return cls(target, scale, errors / scale)
 
     def side(self, origin: int, options: Options) -> Array:
@@ -64,6 +65,10 @@ class Errors:
         known = max(origin - self.target.lag + 1, 0)
         stop = max(known - options.lag, min(known, 2))
         return np.clip(self.standard[max(stop - options.window, 0) : stop], -LARGEST_SIDE_ERROR, LARGEST_SIDE_ERROR)
+
+
+def _headroom(centre: Array, offset: Array, spread: Array) -> Array:
+    return np.log(np.divide(centre, offset, out=np.ones(centre.shape), where=offset > 0)) / (spread + TINY)
 
 
 class Casp:
@@ -110,11 +115,12 @@ class Casp:
         shift = np.zeros_like(errors.scale)
         if self._method != "james-stein":
             shift[:, stores] = self._predict(spikes, self._prior, self._news[:, stores]).mean
-        self._store_group = calibration.size_groups(baseline.size, baseline.importance > 0)
-        self._store_shapes = self._shapes((errors.standard - shift)[: self._known], self._store_group)
+        headroom = _headroom(target.centre, target.offset, errors.scale)
+        self._store_shapes = self._shapes(errors.standard - shift, headroom, baseline.importance, calibration.OF_STORES)
+        self._store_group = self._store_shapes.group(headroom)
 
         counted = ~np.isnan(errors.standard)
-        shifted_mean = self._shifted_mean(target.centre * np.exp(errors.scale * shift), errors.scale) * counted
+        shifted_mean = self._shifted_mean(target.centre * np.exp(errors.scale * shift), errors.scale, self._store_group) * counted
         vectors = np.zeros((len(baseline.size), len(spikes.eigenvalues)))
         vectors[stores] = spikes.vectors
         noise, strengths = spikes.weights(lambda eigenvalues: eigenvalues)
@@ -125,31 +131,25 @@ class Casp:
         standard = np.log(np.where(expected > 0, came, np.nan) / self._median(expected, spread)) / spread
 
         size = hierarchy.sum(baseline.size * (baseline.importance > 0))
-        self._group = calibration.size_groups(size, size > 0)
-        self._correction = np.ones(standard.shape)
+        importance = np.sqrt(size / size.max())
+        self._correction = np.ones(len(size))
         if self._calibrated:
-            weights = np.sqrt(size / size.max())
-            lift = np.log(ratio(hierarchy.sum(target.centre * (baseline.importance > 0)), size) + TINY)
-            features = [np.log(weights + 1e-3), lift, np.log(target.deviation)]
-            self._correction = (
-                calibration.learn_spread(
-                    standard / 10, np.full((1, 1), 0.1), features, weights, self._known, target.lag
-                )
-                * 10
-            )
-        self._shapes_above = self._shapes((standard / self._correction)[: self._known], self._group)
+            for units in hierarchy.levels.values():
+                self._correction[units] = calibration.typical_size(standard[: self._known, units], importance[units])
+        headroom = _headroom(expected, hierarchy.sum(target.offset * counted), spread)
+        self._shapes_above = self._shapes(standard / self._correction, headroom, importance, calibration.OF_AGGREGATES)
 
-    def _shapes(self, standard: Array, group: Index) -> Array:
-        shapes = (
-            calibration.learn_shapes(standard, group) if self._calibrated else np.tile(SCORES, (calibration.GROUPS, 1))
-        )
-        return shapes - shapes[:, [len(SCORES) // 2]] if self._method in NAIVE_METHODS else shapes
+    def _shapes(self, standard: Array, headroom: Array, importance: Array, doubts: Doubts) -> Shapes:
+        if not self._calibrated:
+            return Shapes.normal()
+        shapes = Shapes.learn(standard[: self._known], headroom[: self._known], importance, doubts)
+        if self._method in NAIVE_METHODS:
+            return Shapes(shapes.bounds, shapes.quantiles - shapes.quantiles[:, [len(SCORES) // 2]])
+        return shapes
 
-    def _shifted_mean(self, centre: Array, spread: Array) -> Array:
+    def _shifted_mean(self, centre: Array, spread: Array, group: Index) -> Array:
         """The mean of sales plus the offset. A naive method's is its point forecast, so that it adds up as one."""
-        return (
-            centre if self._method in NAIVE_METHODS else centre * growth(self._store_shapes, self._store_group, spread)
-        )
+        return centre if self._method in NAIVE_METHODS else centre * growth(self._store_shapes.quantiles, group, spread)
 
     def _median(self, mean: Array, spread: Array) -> Array:
         return mean if self._method in NAIVE_METHODS else mean / np.sqrt(1 + spread**2)
@@ -167,7 +167,8 @@ class Casp:
             centre = np.where(is_open & ~uncertain, steady, centre)
         actual = np.where(listed & scoring, target.outcome[origins], np.nan)
         reported = ~np.isnan(actual)
-        before = self._shifted_mean(centre, scale)
+        group = self._store_group[origins]
+        before = self._shifted_mean(centre, scale, group)
 
         shift, factor = np.zeros(centre.shape), np.ones(centre.shape)
         variance, scored_variance, factor_above = (np.zeros((len(origins), len(hierarchy.units))) for _ in range(3))
@@ -191,8 +192,7 @@ class Casp:
         moved = np.exp(scale * shift)
         mean = np.maximum(before * moved - offset, 0)
         step = np.broadcast_to(demand.step[origins, None], mean.shape)
-        group = np.broadcast_to(self._store_group, mean.shape)
-        by_store = Distribution(centre * moved, scale, offset, mean, step, group, self._store_shapes)
+        by_store = Distribution(centre * moved, scale, offset, mean, step, group, self._store_shapes.quantiles)
         unshrunk = np.maximum(before - offset, 0)
         summed = self._summed(origins, by_store, variance, listed)
         return Outlook(
@@ -234,10 +234,10 @@ class Casp:
         step = np.repeat(stores.step[:, :1], mean.shape[1], axis=1)
         if WEIGHTED in self._hierarchy.levels:
             step[:, self._hierarchy.levels[WEIGHTED]] = 0
-        corrected = np.minimum(spread * self._correction[origins], calibration.WIDEST)
-        group = np.broadcast_to(self._group, mean.shape)
+        corrected = np.minimum(spread * self._correction, calibration.WIDEST)
+        group = self._shapes_above.group(_headroom(mean + offset, offset, spread))
         return Distribution(
-            self._median(mean + offset, spread), corrected, offset, mean, step, group, self._shapes_above
+            self._median(mean + offset, spread), corrected, offset, mean, step, group, self._shapes_above.quantiles
         )
 
     def _gain(self) -> float:

@@ -68,7 +68,7 @@ def _from_one_fit(job: Job, whole: Panel, results: Results, origins: Index, firs
     demand = read_demand(panel, learnt, options.absent_rows)
     if not (demand.units[:learnt] > 0).any():
         return _plainly(job, whole, results, origins)
-    baseline = Baseline(panel, demand, learnt, options, job.catalogue.volatility[fit])
+    baseline = Baseline(panel, demand, learnt, options, job.catalogue.volatility[fit], job.catalogue.effects(fit))
     targets = Targets(panel, demand, baseline)
     next_week = Span(1, (bool(len(panel.drivers)),))
 

@@ -14,7 +14,7 @@ DENSE_METHODS = ("poet", "bcv", "factmle")
 RETENTIONS = (0.3, 0.8)  # X is the last week or two of errors, or the last month or two
 TAUS = np.array([0.0, 0.003, 0.01, 0.02, 0.04, 0.07, 0.12, 0.2, 0.35, 0.6, 1.0, 2.0])
 BETAS = np.array([0.0, 0.5, 1.0, 1.25, 1.5, 2.0])
-CAUTION = 10.0  # weeks' worth of belief that the latest errors say nothing
+CAUTION = 300.0  # weeks' worth of belief that the latest errors say nothing
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _best_on_pairs(spikes: Spikes, x: Array, following: Array, betas: Array, ret
     plain = gains[..., 0]
     tilted = plain[..., None] + (gains[..., 1:] - plain[..., None]) / spikes.zeta**2
     squares, products = (along**2).sum(axis=0), (along * then).sum(axis=0)
-    loss = caution * (plain**2 * (np.vdot(x, x) - squares.sum()) + tilted**2 @ squares)
+    loss = plain**2 * (np.vdot(x, x) - squares.sum()) + caution * tilted**2 @ squares
     loss -= 2 * (plain * (np.vdot(x, following) - products.sum()) + tilted @ products)
     loss = np.round(loss, 6)  # ties go to the first, not to rounding error
     tau, beta = np.unravel_index(loss.argmin(), loss.shape)

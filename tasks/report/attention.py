@@ -17,7 +17,7 @@ def flagged_stores(tables: LazyTables, stores: pl.DataFrame, level: str) -> tupl
     of_store = pl.col("flag").is_in(["new", "closed"])
     rows = (
         tables["flags"]
-        .group_by("flag", "store", pl.when(~of_store).then("product").alias("apart"))
+        .group_by("flag", "store", pl.when(~of_store).then(pl.struct("product", "week")).alias("apart"))
         .agg(pl.first("product"), pl.len(), earliest=pl.min("week"), latest=pl.max("week"), units=pl.first("units"))
         .select(
             "flag",

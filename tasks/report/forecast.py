@@ -15,7 +15,7 @@ from tasks.report.page import pack, pack_json, start_packing_plotly, write_page
 from tasks.report.run import LazyTables, Outline, RunInfo
 
 # What 10 MB leaves beside the charting library and the page's own text.
-DATA_BYTES = 7_000_000
+DATA_BYTES = 6_500_000
 # Digits and commas deflate to under four bits each, and base64 adds a third.
 BYTES_PER_DIGIT = 0.65
 MAX_SPECTRA = 2_000

@@ -14,6 +14,11 @@ def readable(quantity: pl.Expr) -> pl.Expr:
     return pl.when(quantity.is_finite()).then(rounded)
 
 
+def readable_gap(larger: pl.Expr, smaller: pl.Expr) -> pl.Expr:
+    """A difference that agrees with its two terms as they are printed."""
+    return readable(readable(larger) - readable(smaller))
+
+
 def precise(frame: pl.DataFrame) -> pl.DataFrame:
     """Round statistics, which need more figures than quantities do."""
     value = cs.float().as_expr()
@@ -36,6 +41,15 @@ def day(value: date) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 store`, `1,200 stores`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def in_words(setting: Any) -> str:
+    """A setting's value, without the brackets and quotes of its lists and tables."""
+    if isinstance(setting, dict):
+        return ", ".join(f"{name} = {in_words(value)}" for name, value in setting.items() if value is not None)
+    if isinstance(setting, list | tuple):
+        return "; ".join(map(in_words, setting))
+    return "" if setting is None else str(setting)
 
 
 def _signed(spell: Callable[[float], str]) -> Callable[[float], str]:

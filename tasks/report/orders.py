@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from tasks.report.formats import readable
+from tasks.report.formats import readable, readable_gap
 from tasks.report.run import UNIT, LazyTables, Outline
 
 MAX_ROWS = 45_000
@@ -55,7 +55,6 @@ def order_rows(
     ):
         rows = rows.join(addition, on=UNIT, how="left")
     quantities = {name: pl.col(name) for name in ["order_up_to", "mean", "previous", "position", *PARTS, *rivals]} | {
-        "safety": pl.col("order_up_to") - pl.col("mean"),
         "later_weeks": pl.when(pl.col("lead_time") > 1).then(pl.col("mean") - pl.sum_horizontal(PARTS)),
     }
     return rows.sort("group", "order_up_to", "unit", descending=[False, True, False]).select(
@@ -63,6 +62,7 @@ def order_rows(
         "status",
         pl.col("cases", "order_units", "service_level", "shrinkage_factor").fill_nan(None).round(4),
         change=_relative_change(),
+        safety=readable_gap(pl.col("order_up_to"), pl.col("mean")),
         **{name: readable(quantity) for name, quantity in quantities.items()},
     )
 
@@ -91,7 +91,7 @@ def headline(orders: pl.LazyFrame, level: str) -> pl.LazyFrame:
         readable(pl.sum("order_up_to")),
         readable(pl.sum("mean")),
         pl.max("lead_time"),
-        safety=readable((pl.col("order_up_to") - pl.col("mean")).sum()),
+        safety=readable_gap(pl.sum("order_up_to"), pl.sum("mean")),
         first_week=pl.max("origin") + pl.duration(weeks=1),
         last_week=pl.max("week"),
         lowest_service=pl.min("service_level"),
@@ -106,7 +106,7 @@ def largest_changes(orders: pl.LazyFrame, previous: pl.LazyFrame, level: str) ->
         .select(*UNIT, "order_up_to")
         .join(previous.filter(level=level).select(*UNIT, previous="order_up_to"), on=UNIT, how="full", coalesce=True)
         .fill_null(0.0)
-        .with_columns(difference=readable(pl.col("order_up_to") - pl.col("previous")), change=_relative_change())
+        .with_columns(difference=readable_gap(pl.col("order_up_to"), pl.col("previous")), change=_relative_change())
         .with_columns(readable(pl.col("order_up_to", "previous")))
         .collect(engine="streaming")
     )

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from tasks.files import atomic_path
-from tasks.report.formats import counted, spell
+from tasks.report.formats import counted, in_words, spell
 from tasks.report.run import LazyTables, RunInfo
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -39,6 +39,12 @@ def _as_json(value: Any) -> Any:
         else:
             columns[column.name] = {"values": column.to_list()}
     return {"height": value.height, "columns": columns}
+
+
+def _settings(run: RunInfo) -> dict[str, str]:
+    """Input files go by their names alone, since a forwarded report should not map out its author's disk."""
+    inputs = {kind: Path(path).name for kind, path in run.settings.get("inputs", {}).items()}
+    return {name: in_words(value) for name, value in (run.settings | {"inputs": inputs}).items()}
 
 
 def _pack_plotly() -> str:
@@ -71,7 +77,7 @@ def write_page(
     environment.filters.update(spell=spell, counted=counted)
     environment.globals["asset"] = lambda name: (TEMPLATES / name).read_text(encoding="utf-8")
     page = environment.get_template(template).render(
-        run=run, notes=tables["notes"].collect()["note"].to_list(), plotly=plotly, **context
+        run=run, settings=_settings(run), notes=tables["notes"].collect()["note"].to_list(), plotly=plotly, **context
     )
     with atomic_path(path) as partial:
         partial.write_text(page, encoding="utf-8")

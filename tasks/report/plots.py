@@ -38,7 +38,8 @@ def sales_and_forecast(history: pl.DataFrame, fan: pl.DataFrame) -> str:
 def spectrum(eigenvalues: list[float], thresholds: list[float], k: int) -> str:
     chart = leather.Chart()
     ranked = list(enumerate(eigenvalues, 1))
-    chart.add_line(list(enumerate(thresholds, 1)), name="Threshold", stroke_color=ORANGE)
+    if thresholds:
+        chart.add_line(list(enumerate(thresholds, 1)), name="Threshold", stroke_color=ORANGE)
     for points, name, colour in [(ranked[:k], f"Spikes (K = {k})", BLUE), (ranked[k:], "Noise", GREY)]:
         if points:
             chart.add_dots(points, name=name, fill_color=colour, radius=4)

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from tasks.report.formats import precise, readable
+from tasks.report.formats import precise, readable, readable_gap
 from tasks.report.run import LazyTables, Outline
 
 ROWS_AT_ONCE = 3_000_000
@@ -82,7 +82,7 @@ def worst_misses(tables: LazyTables, outline: Outline) -> pl.DataFrame:
         .sort("product", *CELL, "loss", descending=True)
         .with_columns(
             readable(pl.col("actual", "scored_forecast", "loss")),
-            miss=readable(pl.col("actual") - pl.col("scored_forecast")),
+            miss=readable_gap(pl.col("actual"), pl.col("scored_forecast")),
         )
     )
 

@@ -13,7 +13,7 @@ from tasks.runs.prepare import Piece
 from tasks.runs.results import Results
 
 
-@task(name="Fit spikes and forecast", task_run_name="Fit spikes and forecast {piece.name}", cache_policy=NO_CACHE)
+@task(name="fit spikes and forecast", task_run_name="fit spikes and forecast {piece.name}", cache_policy=NO_CACHE)
 def fit_and_forecast(executor: Executor, piece: Piece, results: Results) -> None:
     """For each product: build the baseline and the lagged side information, choose K and fit the spikes,
     choose tau and beta, and forecast stores, chains and the total. The tables are validated, then saved.

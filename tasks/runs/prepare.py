@@ -34,13 +34,13 @@ class Piece:
     job: bytes = field(repr=False)
 
 
-@task(name="Read input files", cache_policy=NO_CACHE)
+@task(name="read input files", cache_policy=NO_CACHE)
 def read_inputs(request: Request) -> dict[str, pl.DataFrame]:
     """Read and validate the plan, the stock and whichever other files were given."""
     return {kind: read_input(path, kind, request.workspace) for kind, path in request.inputs.items()}
 
 
-@task(name="Snapshot sales", cache_policy=NO_CACHE)
+@task(name="snapshot sales", cache_policy=NO_CACHE)
 def snapshot_sales(request: Request, folder: Path) -> Snapshot:
     """Copy the weekly sales out of the warehouse in batches of products, so that the run need not hold it."""
     snapshot = take_snapshot(request.workspace, folder, as_of=request.as_of, batch_rows=_batch_rows(request))
@@ -51,7 +51,7 @@ def snapshot_sales(request: Request, folder: Path) -> Snapshot:
     return snapshot
 
 
-@task(name="Survey stores and weeks", cache_policy=NO_CACHE)
+@task(name="survey stores and weeks", cache_policy=NO_CACHE)
 def survey_sales(snapshot: Snapshot) -> Survey:
     """Find what all products share, such as the weeks in which each store reported."""
 
@@ -61,7 +61,7 @@ def survey_sales(snapshot: Snapshot) -> Survey:
     return Survey.combine(in_parallel(work, snapshot.batches, 2, "Surveying sales"))
 
 
-@task(name="Plan batches", cache_policy=NO_CACHE)
+@task(name="plan batches", cache_policy=NO_CACHE)
 def plan_pieces(
     executor: Executor, request: Request, snapshot: Snapshot, whole: Survey, inputs: dict[str, pl.DataFrame]
 ) -> list[Piece]:

@@ -34,7 +34,7 @@ class Outcome:
     report: Path
 
 
-@task(name="Store in the warehouse", cache_policy=NO_CACHE)
+@task(name="store in the warehouse", cache_policy=NO_CACHE)
 def store_results(request: Request, snapshot: Snapshot, results: Results) -> Run:
     """Add the results and their settings under a new run id, in one short transaction."""
     kind: Kind = "backtest" if request.backtest_weeks else "forecast"
@@ -52,7 +52,7 @@ def store_results(request: Request, snapshot: Snapshot, results: Results) -> Run
     return store_run(request.workspace, run, {table: results.files(table) for table in TABLES[kind]})
 
 
-@task(name="Publish Parquet", cache_policy=NO_CACHE)
+@task(name="publish Parquet", cache_policy=NO_CACHE)
 def publish_parquet(request: Request) -> None:
     """Refresh the published folder, and prune old runs if casp.toml sets keep_runs."""
     refresh_published(request.workspace)
@@ -60,7 +60,7 @@ def publish_parquet(request: Request) -> None:
         prune_runs(request.workspace, request.settings.keep_runs)
 
 
-@task(name="Write output files", cache_policy=NO_CACHE)
+@task(name="write output files", cache_policy=NO_CACHE)
 def write_outputs(request: Request, results: Results) -> None:
     """Write the forecasts and the orders to the files that were asked for."""
     for table, path in request.outputs.items():

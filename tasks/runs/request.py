@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from casp.errors import InputError
@@ -18,6 +19,7 @@ __all__ = ["Method", "Request", "check_output", "check_request"]
 ENDINGS = (".csv", ".parquet", ".xlsx")
 BACKTEST_METHODS = ("casp", "casp-step1", "naive-factor", "unshrunk")
 MAX_BACKTEST_WEEKS = 520
+MAX_NAME_BYTES = 225  # File systems allow 255, and the temporary name is longer.
 
 
 @dataclass(frozen=True)
@@ -63,15 +65,19 @@ def check_output(workspace: Workspace, name: str) -> Path:
     path = workspace.root / Path(name).expanduser()
     if path.suffix.lower() not in ENDINGS:
         raise InputError(f"Cannot tell what format to write {name!r} in: end its name in {', '.join(ENDINGS)}.")
+    if len(os.fsencode(path.name)) > MAX_NAME_BYTES:
+        raise InputError(f"Cannot write {name}: its name is too long.")
     if path.is_dir():
         raise InputError(f"Cannot write {name}: it is a folder.")
     if path.resolve().is_relative_to(workspace.published.resolve()):
         raise InputError(f"Cannot write {name}: casp keeps the published folder for its own files.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"Cannot write {name}: it is read-only.")
     folder = next(parent for parent in path.resolve().parents if parent.exists())
-    if not folder.is_dir():
-        raise InputError(f"Cannot write {name}: {folder} is not a folder.")
-    if not os.access(folder, os.W_OK | os.X_OK) or (path.exists() and not os.access(path, os.W_OK)):
-        raise InputError(f"Cannot write {name}: permission denied.")
+    try:
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"Cannot write {name}, as no file can be made in {folder}: {error.strerror}.") from None
     return Path(os.path.normpath(path))
 
 

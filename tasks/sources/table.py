@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -88,5 +89,6 @@ class Wanted:
         return {name: places[0] for name, places in found.items()}
 
 
+@lru_cache(maxsize=10_000)
 def _tight(name: str) -> str:
     return plain(name).replace("_", "")

@@ -10,7 +10,8 @@ from casp import scoring
 from tasks.report import RunInfo
 from tasks.simulate import Retailer
 
-RUN = RunInfo("20251229-060000-ab12", datetime(2025, 12, 29, 6, tzinfo=UTC), {"methods": ["casp"], "k": None})
+SETTINGS = {"methods": ["casp"], "k": None, "inputs": {"plan": "/home/planner/plan.csv"}}
+RUN = RunInfo("20251229-060000-ab12", datetime(2025, 12, 29, 6, tzinfo=UTC), SETTINGS)
 RETAILER = Retailer(stores=40, chains=4, products=2, weeks=70)
 AWKWARD = ["<script>", "</script><img src=x>", "<b>x</b>", "a|b", "[x](y)", "&amp; %{x} {{ 1 }}"]
 

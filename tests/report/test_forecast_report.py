@@ -7,6 +7,7 @@ import pytest
 import casp
 from casp.tables import FAN, SCHEMAS
 from tasks.report import write_forecast_report
+from tasks.report.attention import flagged_stores
 from tasks.simulate import DRIVERS, Retailer
 from tests.report.support import (
     AWKWARD,
@@ -52,11 +53,12 @@ def test_orders_changes_and_charts_show_the_runs_numbers(forecast, write, open_r
 
     assert page.title() == "Orders for the week of 3 Jan 2026"
     assert forecast.notes["note"][0] in page.inner_text("#notes")
+    assert "plan = plan.csv" in page.text_content("footer")
     assert len(rows(page, "orders-table")) == 8
     page.fill("#orders-search", "ice 03")
     [shown] = rows(page, "orders-table")
     assert value(shown["Order up to"]) == round(order["order_up_to"])
-    assert value(shown["Safety stock"]) == round(order["order_up_to"] - order["mean"])
+    assert value(shown["Safety stock"]) == round(order["order_up_to"]) - round(order["mean"])
     assert shown["Change"] == "+100.0%"
     assert [(row["Product"], row["Chain"]) for row in rows(page, "rises")] == [("Ice cream", "Chain 03")]
 
@@ -69,10 +71,10 @@ def test_orders_changes_and_charts_show_the_runs_numbers(forecast, write, open_r
     assert wide["y"][1:5] == pytest.approx(fan["q95"].to_list(), abs=0.5)
     parts = forecast.explanations.filter(**place).select("base", "season", "promotion", "shrinkage").row(0)
     expected = [*parts, order["mean"], order["order_up_to"] - order["mean"], order["order_up_to"]]
-    assert traces(page, "why-chart")[0]["x"] == pytest.approx(expected, abs=0.5)
+    assert traces(page, "why-chart")[0]["x"] == pytest.approx(expected, abs=1)
 
     page.select_option("#product", label="Coffee")
-    assert page.inner_text("#outlook-text") == "Coffee, Chain 03."
+    assert page.inner_text("#outlook-text").startswith("Coffee, Chain 03.")
     model = forecast.models.filter(product="Coffee").row(0, named=True)
     spikes, noise, threshold = traces(page, "spectrum-chart")
     assert len(spikes["y"]) == model["k"]
@@ -148,6 +150,24 @@ def test_levels_methods_lead_time_cases_and_fallbacks(write, open_report):
     *parts, expected, _, _ = traces(page, "why-chart")[0]["x"]
     assert sum(parts) == pytest.approx(expected, abs=3)
     assert len(traces(page, "fan-chart")[-1]["y"]) == 13
+
+
+def test_a_store_is_flagged_once_for_all_products_but_each_suspect_week_is_listed():
+    weeks = [RETAILER.last_week - timedelta(weeks=back) for back in (1, 0)]
+    flags = [
+        ("Coffee", "S0001", "new", weeks[1], 5.0),
+        ("Soup", "S0001", "new", weeks[0], 7.0),
+        ("Soup", "S0002", "suspect", weeks[0], 800.0),
+        ("Soup", "S0002", "suspect", weeks[1], 900.0),
+    ]
+    tables = {"flags": pl.LazyFrame(flags, schema=SCHEMAS["flags"], orient="row")}
+    shown, counts, _ = flagged_stores(tables, STORES, "chain")
+    assert shown["flag", "product", "week", "units"].rows() == [
+        ("new", "2 products", weeks[0], None),
+        ("suspect", "Soup", weeks[1], 900),
+        ("suspect", "Soup", weeks[0], 800),
+    ]
+    assert counts == {"new": 1, "closed": 0, "suspect": 1, "delisted": 0}
 
 
 def test_one_store_that_never_sold(write, open_report):

@@ -17,7 +17,7 @@ function plotRatios(all) {
     hovertext: rows.map((row) => `${asText(row.method)} <b>${spell(row.ratio, "ratio")}</b><br>${spell(row.low, "ratio")} to ${spell(row.high, "ratio")}`),
   }], {
     height: 34 * rows.length + 84, margin: { l: 8, r: 12, t: 32, b: 52 }, shapes: [rule("x", 1)],
-    xaxis: { title: "Loss ratio (lower is better)", range: [scale(low) - margin, scale(high) + margin], nticks: 6, ...(scale === Math.log10 && LOG_AXIS) },
+    xaxis: { title: "Loss ratio (lower is better)", range: [scale(low) - margin, scale(high) + margin], nticks: 6, ...(scale === Math.log10 && logAxis([low, high])) },
     yaxis: rowAxis(rows.map((row) => row.method)),
   });
 }
@@ -32,7 +32,10 @@ function plotWeekly(rows, ratios) {
     name: asText(method), x: weeks.map((row) => row.week), y: weeks.map((row) => row.loss),
     mode: weeks.length > 1 ? "lines" : "markers", line: methodLine(method),
     hoverinfo: "text", hovertext: weeks.map((row) => `${asText(method)}, ${day(row.week)}<br>Loss <b>${spell(row.loss)}</b>`),
-  })), { height: 340, showlegend: true, xaxis: WEEK_AXIS, yaxis: lopsided ? { title: "Loss (log scale)", ...LOG_AXIS } : { title: "Loss", rangemode: "tozero" } });
+  })), {
+    height: 340, showlegend: true, xaxis: weekAxis(distinct(rows, "week")),
+    yaxis: lopsided ? { title: "Loss (log scale)", ...logAxis(rows.map((row) => row.loss)) } : { title: "Loss", rangemode: "tozero" },
+  });
 }
 
 function plotCalibration(rows, probabilities) {

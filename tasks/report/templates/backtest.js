@@ -16,6 +16,7 @@ function narrowMenus() {
   offer(menus.level, data.levels.filter((level) => levels.includes(level)), { label: capitalised });
   offer(menus.horizon, present("horizon", ["product", "level"]));
   offer(menus.quantile, present("quantile", ["product", "level", "horizon"]), { label: number });
+  for (const menu of [menus.horizon, menus.quantile]) menu.parentElement.hidden = menu.length < 2;
 }
 
 function showProducts() {

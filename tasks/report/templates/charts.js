@@ -1,8 +1,17 @@
 // The look that all charts share.
 const INK = "#1d2733", MUTED = "#5d6b7a", FAINT = "#b4bfca", RULE = "#e6eaee", BLUE = "#1f5f9e", ORANGE = "#c8641b";
 const PRINT_WIDTH = 680;
-const LOG_AXIS = { type: "log", minorloglabels: "complete", tickformat: ",~g", nticks: 7 };
-const WEEK_AXIS = { type: "date", showgrid: false, ticks: "outside", tickcolor: FAINT };
+
+function logAxis(values) {
+  const span = Math.max(...values) / Math.min(...values);
+  return { type: "log", minorloglabels: "complete", tickformat: ",~g", dtick: span > 1000 ? 1 : span > 6 ? "D2" : null };
+}
+
+// Left alone, an axis of a few weeks would be marked in hours.
+const weekAxis = (weeks) => ({
+  type: "date", showgrid: false, ticks: "outside", tickcolor: FAINT,
+  ...(weeks.length <= 4 && { tickvals: weeks, ticktext: weeks.map(day) }),
+});
 
 async function loadPlotly() {
   document.head.append(element("script", { textContent: await unpack("plotly") }));

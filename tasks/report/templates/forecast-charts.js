@@ -2,28 +2,31 @@ const MAX_SHRINKAGE_BARS = 40;
 
 function plotFan(line, { past, coming }) {
   const numbers = line.map((text) => (text === "" ? null : Number(text)));
-  const first = numbers.findIndex((value) => value !== null);
+  const first = Math.max(numbers.findIndex((value) => value !== null), innerWidth < 600 ? past.length - 26 : 0);
   const [weeks, sales] = [past, numbers].map((values) => values.slice(first, past.length));
   const [q05, q25, q50, q75, q95] = [0, 1, 2, 3, 4].map((i) => numbers.slice(past.length).slice(i * coming.length, (i + 1) * coming.length));
-  // The fan opens from the last week's sales, which gives a single week an area too.
-  const [startWeek, start] = sales.at(-1) == null ? [[], []] : [weeks.slice(-1), sales.slice(-1)];
+  // Several weeks make a fan that opens from the last sales; a single week would be a sliver, so it is a bar.
+  const [startWeek, start] = coming.length === 1 || sales.at(-1) == null ? [[], []] : [weeks.slice(-1), sales.slice(-1)];
   const x = [...startWeek, ...coming];
-  const band = (name, low, high, fillcolor) => ({
-    name, fillcolor, x: [...x, ...x.toReversed()], y: [...start, ...high, ...[...start, ...low].toReversed()],
-    mode: "lines", fill: "toself", line: { width: 0 }, hoverinfo: "skip",
+  const band = (name, low, high, color) => ({
+    name, x: [...x, ...x.toReversed()], y: [...start, ...high, ...[...start, ...low].toReversed()], mode: "lines", hoverinfo: "skip",
+    ...(coming.length === 1 ? { line: { color, width: 16 } } : { line: { width: 0 }, fill: "toself", fillcolor: color }),
   });
-  const hovers = coming.map((week, i) => `${day(week)}<br>Forecast <b>${spell(q50[i])}</b><br>90% range ${spell(q05[i])} to ${spell(q95[i])}`);
+  const ranges = coming.map((_, i) => `${spell(q05[i])} to ${spell(q95[i])}`);
+  if (q05[0] < q95[0]) byId("outlook-text").append(` In the week of ${day(coming[0])}, there is a 90% chance of selling ${ranges[0]} units.`);
   plot("fan-chart", [
     {
       name: "Sales", x: weeks, y: sales, mode: "lines+markers", line: { color: INK, width: 1.5 }, marker: { size: 3 },
       hoverinfo: "text", hovertext: weeks.map((week, i) => `${day(week)}<br>Sold <b>${spell(sales[i])}</b>`),
     },
-    band("90% range", q05, q95, "rgba(31,95,158,.16)"),
-    band("50% range", q25, q75, "rgba(31,95,158,.3)"),
-    { name: "Forecast (median)", x: coming, y: q50, mode: "lines+markers", line: { color: BLUE, width: 2 }, hoverinfo: "text", hovertext: hovers },
+    band("90% range", q05, q95, "rgba(31,95,158,.2)"),
+    band("50% range", q25, q75, "rgba(31,95,158,.35)"),
+    {
+      name: "Forecast (median)", x: coming, y: q50, mode: "lines+markers", line: { color: BLUE, width: 2 }, hoverinfo: "text",
+      hovertext: coming.map((week, i) => `${day(week)}<br>Forecast <b>${spell(q50[i])}</b><br>90% range ${ranges[i]}`),
+    },
   ], {
-    height: 340, showlegend: true, shapes: [rule("x", past.at(-1))],
-    xaxis: WEEK_AXIS,
+    height: 340, showlegend: true, shapes: [rule("x", past.at(-1))], xaxis: weekAxis([...weeks, ...coming]),
     yaxis: { title: "Units a week", rangemode: "tozero" },
   });
 }
@@ -70,14 +73,14 @@ function plotSpectrum({ eigenvalues, thresholds, k }) {
     dots("Spikes", BLUE, 0, spikes),
     dots("Noise", FAINT, spikes),
     {
-      name: "Threshold", x: ranks, y: thresholds, mode: thresholds.length > 1 ? "lines" : "markers",
+      name: "Threshold", x: ranks, y: thresholds.slice(0, ranks.length), mode: thresholds.length > 1 ? "lines" : "markers",
       line: { color: ORANGE, width: 1.5 }, hovertemplate: "Threshold %{y}<extra></extra>",
     },
   ], {
     height: 420, showlegend: true, shapes: [rule("x", spikes + 0.5)],
     annotations: [{ x: spikes + 0.5, y: 1, yref: "paper", text: `<b>K = ${spikes}</b>`, showarrow: false, xanchor: "left", xshift: 4, font: { color: INK } }],
     xaxis: { title: "Rank", showgrid: false, range: [0.2, values.length + 0.8], tickformat: "d", dtick: Math.ceil(values.length / 10) },
-    yaxis: { title: "Eigenvalue (log scale)", ...LOG_AXIS },
+    yaxis: { title: "Eigenvalue (log scale)", ...logAxis(values) },
   });
 }
 

@@ -60,10 +60,9 @@ function describeOtherMethods(row) {
 
 function describeModel({ product, status, k, stores, weeks }) {
   if (status === "fallback") return `${product}: the model could not be fitted, so a simple rule stands in.`;
-  if (k === null) return `${product}: this method fits no shared patterns.`;
+  if (k === null) return `${product}: no patterns shared between stores were fitted.`;
   const basis = `${counted(stores, "store")} over ${counted(weeks, "week")}`;
-  if (k === 0) return `${product}: no pattern shared between stores stands out from noise (K = 0), in ${basis}.`;
-  return `${product}: ${counted(k, "pattern")} shared between stores ${k === 1 ? "stands" : "stand"} out from noise, in ${basis}.`;
+  return `${product}: the model uses ${counted(k, "pattern")} shared between stores (K = ${k}), from ${basis}.`;
 }
 
 const [productMenu, placeMenu] = [byId("product"), byId("unit")];
@@ -77,7 +76,7 @@ function showOrder(row) {
 
   const charted = fans.has(row.number) ? row : rows.find((other) => other.level === "total");
   const excuse = row.level === "store" ? "Single stores are not charted." : `The chart for ${placeName(row)} is left out of this page.`;
-  byId("outlook-text").textContent = `${subject(charted)} ${charted === row ? "" : excuse}`;
+  byId("outlook-text").textContent = charted === row ? subject(row) : `${excuse} ${subject(charted)}`;
   if (fans.has(charted.number)) plotFan(fans.get(charted.number).split(",").slice(1), weeks);
   else blank("fan-chart", "This product's chart is left out, to keep the page small.");
 

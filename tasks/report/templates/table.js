@@ -31,7 +31,7 @@ class Table {
     this.root.querySelector("tbody").replaceChildren(...rows.map((row) => this.line(row)));
     const footer = this.root.querySelector(".more");
     const hidden = this.rows.length - rows.length;
-    footer.textContent = hidden ? `The first ${rows.length} of ${counted(this.rows.length, "row")}. ` : rows.length ? "" : "Nothing matches.";
+    footer.textContent = hidden ? `The first ${rows.length} of ${counted(this.rows.length, "row")}. ` : rows.length ? "" : "There are no such rows.";
     if (!hidden) return;
     const more = Math.min(hidden, 500);
     const onclick = () => {

@@ -1,0 +1,61 @@
+"""Helpers for tests that start servers of their own."""
+
+import json
+import os
+import sqlite3
+import threading
+import time
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import psutil
+
+
+def unconfigured(**variables):
+    """The environment of a user who has set up no Prefect server."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_API")} | variables
+
+
+def eventually(find, seconds=180):
+    """Poll until `find` returns something; the limit only keeps a failing test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (found := find()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.25)
+    return found
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def listening_hosts(processes):
+    return {link.laddr.ip for process in processes for link in process.net_connections() if link.status == "LISTEN"}
+
+
+def history(workspace, query):
+    with closing(sqlite3.connect(workspace / ".casp/prefect/prefect.db")) as database:
+        return database.execute(query).fetchall()
+
+
+@contextmanager
+def webhook():
+    """Yield a loopback address and the list of JSON messages that it has received."""
+    received = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/hook", received
+        server.shutdown()

@@ -1,0 +1,67 @@
+"""The weekly flow, called directly."""
+
+from datetime import UTC, date, datetime, timedelta
+from uuid import uuid4
+
+import polars as pl
+import pytest
+from prefect import flow, get_client
+from prefect.client.schemas.actions import DeploymentScheduleCreate
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.flow_engine import run_flow
+from prefect.states import Scheduled
+
+from casp.errors import InputError
+from flows.weekly import weekly_flow
+from tasks.weekly import date_of_run
+from tasks.workspace import Workspace
+
+WEEK = timedelta(weeks=1)
+
+
+@pytest.mark.parametrize(
+    ("zone", "scheduled", "day"),
+    [
+        ("Pacific/Auckland", datetime(2024, 3, 3, 17, tzinfo=UTC), date(2024, 3, 4)),
+        ("America/Los_Angeles", datetime(2024, 3, 4, 6, tzinfo=UTC), date(2024, 3, 3)),
+    ],
+)
+def test_a_late_run_keeps_its_scheduled_day_in_the_schedules_zone(prefect_server, tmp_path, zone, scheduled, day):
+    dated = flow(lambda: date_of_run(Workspace(tmp_path)), name="dated")
+    schedule = DeploymentScheduleCreate(schedule=CronSchedule(cron="0 6 * * MON", timezone=zone), active=False)
+    with get_client(sync_client=True) as client:
+        deployment = client.create_deployment(client.create_flow(dated), uuid4().hex, schedules=[schedule])
+        run = client.create_flow_run_from_deployment(deployment, state=Scheduled(scheduled_time=scheduled))
+    assert run_flow(dated, flow_run=run) == day
+
+
+def test_a_truncated_feed_is_not_published_unless_forced(shop):
+    shop.drop_latest_week(lambda week: week.head(4))
+    with pytest.raises(InputError, match=r"truncated.*--force"):
+        weekly_flow(str(shop.folder))
+    assert not (shop.folder / "published/forecasts.parquet").exists()
+    weekly_flow(str(shop.folder), force=True)
+    assert shop.published_weeks() == [shop.latest + WEEK]
+
+
+def test_a_stale_feed_is_not_published(shop):
+    with pytest.raises(InputError, match="stale"):
+        weekly_flow(str(shop.folder), run_date=shop.latest + 3 * WEEK)
+    assert not (shop.folder / "published/forecasts.parquet").exists()
+
+
+def test_a_missed_run_that_comes_late_leaves_the_newer_forecast(shop):
+    shop.drop_latest_week()
+    weekly_flow(str(shop.folder))
+    late = weekly_flow(str(shop.folder), run_date=shop.latest - 2 * WEEK)
+    assert late.report.exists()
+    assert shop.published_weeks() == [shop.latest + WEEK]
+
+
+def test_sales_far_above_the_published_forecast_degrade_the_run(shop):
+    weekly_flow(str(shop.folder), run_date=shop.latest)
+    shop.drop_latest_week(lambda week: week.with_columns(pl.col("units") * 8))
+    state = weekly_flow(str(shop.folder), return_state=True)
+    assert (state.name, state.is_completed()) == ("Degraded", True)
+    assert "all products, store level" in state.message
+    assert shop.published_weeks() == [shop.latest + WEEK]

@@ -1,0 +1,57 @@
+"""Run flows that crash on cue. Each is a fork of this process, so that only one of them pays for the imports.
+
+Reads one JSON order for each line, and answers with the run's exit status and what it printed.
+"""
+
+import json
+import os
+import resource
+import signal
+import sys
+import threading
+from contextlib import nullcontext
+from itertools import count
+
+import casp.engine  # noqa: F401
+import schemas.outputs  # noqa: F401
+from flows.backtest import backtest_flow
+from flows.forecast import forecast_flow
+from tasks.executors import InProcess
+from tasks.failures import one_message_on_failure
+from tasks.runs import prepare
+
+STORAGE_CODE = ("tasks/files.py", "tasks/export.py", "tasks/runs/results.py", "tasks/runs/checkpoints.py")
+STORAGE_CODE += tuple(f"tasks/warehouse/{name}.py" for name in ("connection", "runs", "published"))
+
+
+def run(kind, parameters, kill_at_line=None, largest_file=None):
+    """Die by SIGKILL on reaching the n-th line of the code that stores things; or find no room past a file size."""
+    lines = count(1)
+
+    def trace(frame, event, _):
+        if event == "line" and next(lines) == kill_at_line:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return trace if frame.f_code.co_filename.endswith(STORAGE_CODE) else None
+
+    if largest_file:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+    else:
+        threading.settrace(trace)
+        sys.settrace(trace)
+    prepare.open_executor = lambda *_, **__: nullcontext(InProcess())
+    with one_message_on_failure():
+        {"forecast": forecast_flow, "backtest": backtest_flow}[kind](**parameters)
+    print(next(lines))
+
+
+if __name__ == "__main__":
+    for order in sys.stdin:
+        reading, writing = os.pipe()
+        if (child := os.fork()) == 0:
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(writing, stream.fileno())
+            sys.exit(run(**json.loads(order)))
+        os.close(writing)
+        with os.fdopen(reading) as output:
+            printed = output.read()
+        print(json.dumps([os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), printed]), flush=True)

@@ -1,0 +1,76 @@
+"""Through the real command."""
+
+import re
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+from tasks.workspace import Workspace
+from tests.runs.support import SALES, WEEKS, assert_same, load
+
+
+@pytest.fixture
+def casp(run_casp):
+    def run(*arguments, cwd):
+        result = run_casp(*arguments, cwd=cwd)
+        assert result.returncode == 0, result.stderr
+        assert "Traceback" not in result.stderr
+        return result.stdout
+
+    return run
+
+
+def test_a_backtests_forecast_is_the_one_made_from_only_the_earlier_weeks_and_the_plan(casp, shop, tmp_path):
+    options = ("--quantile", 0.5, "--quantile", 0.95, "--method", "casp", "--out", tmp_path / "out.parquet")
+    casp("backtest", "--weeks", 4, *options, cwd=shop.root)
+    backtest = pl.read_parquet(tmp_path / "out.parquet").filter(week=WEEKS[-3])
+
+    then = Workspace(tmp_path)
+    load(then, SALES.filter(pl.col("week") < WEEKS[-3]))
+    SALES.filter(week=WEEKS[-3]).drop("units").write_csv(tmp_path / "plan.csv")
+    casp("forecast", "--plan", "plan.csv", *options, cwd=then.root)
+
+    assert_same(pl.read_parquet(tmp_path / "out.parquet").drop("actual", "scored_forecast", strict=False), backtest)
+
+
+def test_a_mistake_is_refused_before_a_server_starts(run_casp, shop):
+    result = run_casp("forecast", "--out", "forecast.txt", cwd=shop.root, env={"PREFECT_API_URL": ""})
+    assert result.returncode == 1
+    assert result.stderr.count("\n") == 1
+    assert "forecast.txt" in result.stderr
+    assert [path.name for path in shop.root.iterdir()] == ["casp.duckdb"]
+
+
+def test_the_demo_and_then_the_commands_that_look_after_its_warehouse(casp, tmp_path):
+    printed = casp("demo", "--stores", 12, cwd=tmp_path)
+    reports = re.findall(r"^  (\S+\.html)$", printed, re.MULTILINE)
+    assert [(tmp_path / report).is_file() for report in reports] == [True, True]
+    demo = tmp_path / "casp-demo"
+
+    casp("backup", "backups/first.duckdb", cwd=demo)
+    suggested = re.search(r"^  casp (forecast .*)$", printed, re.MULTILINE)[1]
+    casp(*suggested.split(), cwd=demo)
+    orders = pl.read_excel(demo / "orders.xlsx").filter(level="store")
+    assert (orders["order_units"] >= orders["order_up_to"] - orders["position"]).all()
+
+    assert "Deleted 1 run." in casp("prune", "--keep", 1, cwd=demo)
+    casp("restore", "backups/first.duckdb", cwd=demo)
+    status = casp("status", cwd=demo)
+    assert "156, from" in status
+    [forecast] = re.findall(r"^(\S+) +forecast .* published$", status, re.MULTILINE)
+    casp("export", forecast, "--out", "again.csv", cwd=demo)
+    assert_same(pl.read_csv(demo / "again.csv"), pl.read_csv(demo / "forecast.csv"))
+
+
+def test_a_real_panel_runs_and_its_scorer_accepts_the_output(casp, shared, tmp_path):
+    panel = shared / "panels" / "orange_juice"
+    files = (panel / "sales.parquet", "--stores", panel / "stores.csv")
+    casp("load", *files, "--drivers", "price,deal,feature", cwd=tmp_path)
+    options = ("--weeks", 26, "--quantile", 0.5, "--quantile", 0.95, "--method", "casp")
+    casp("backtest", *options, "--out", "backtest.csv", cwd=tmp_path)
+
+    command = [sys.executable, shared / "bin" / "score.py", panel, tmp_path / "backtest.csv"]
+    score = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]
+    assert float(score) < 1.1
