@@ -14,16 +14,19 @@ from tasks.sources.layout import Layout
 from tasks.warehouse import connect, sql
 from tasks.workspace import Workspace
 
-UNASSIGNED = "(unassigned)"
 BATCH_ROWS = 2_000_000
 # Enough batches to keep every core busy, once there is enough work to share.
 MIN_BATCHES, MIN_BATCH_ROWS = 4, 125_000
+PRODUCT_ROWS = 20_000  # the work that any product takes, however few its rows
 BUFFER_ROWS = 8_000_000
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Each batch holds all rows of some products. `version` changes when the data do."""
+    """Each batch holds all rows of some products. A store that a level does not place has a null there.
+
+    `version` changes when the data do.
+    """
 
     batches: list[Path]
     stores: pl.DataFrame
@@ -54,8 +57,9 @@ def take_snapshot(
             raise InputError("There is no whole week of sales" + (f" dated {as_of} or earlier." if as_of else " yet."))
         units = queries.frame(connection, "store_units", **until)
         loads = queries.rows(connection, "version")
-        products = products.with_columns(batch=_batch_numbers(products["row_count"].to_list(), batch_rows))
+        products = products.with_columns(batch=_batch_numbers(products["row_count"] + PRODUCT_ROWS, batch_rows))
         columns = dict(queries.rows(connection, "driver_columns"))
+        quarantined = queries.frame(connection, "quarantined_keys", **until)
         pieces = _split(connection, until, products, folder)
 
     stores = units.unique("store_key", maintain_order=True).select("store_key", "store")
@@ -64,7 +68,10 @@ def take_snapshot(
     for batch, parts in enumerate(pieces):
         facts = pl.concat(part if isinstance(part, pl.DataFrame) else _take_back(part) for part in parts)
         parts.clear()
-        ids = [_named(facts, stores, "store"), _named(facts, products.filter(batch=batch), "product")]
+        own = products.filter(batch=batch)
+        if layout.grain == "weekly" and quarantined.height:
+            facts = _with_unknown(facts, quarantined.join(own, "product_key", how="semi", maintain_order="left"))
+        ids = [_named(facts, stores, "store"), _named(facts, own, "product")]
         flags = ["out_of_stock"] if facts["out_of_stock"].any() else []
         batches.append(folder / f"sales-{batch:05}.parquet")
         with batches[-1].open("wb") as file:
@@ -85,7 +92,7 @@ def take_snapshot(
     )
 
 
-def _batch_numbers(sizes: list[int], batch_rows: int) -> pl.Series:
+def _batch_numbers(sizes: pl.Series, batch_rows: int) -> pl.Series:
     most = min(batch_rows, max(MIN_BATCH_ROWS, -(-sum(sizes) // MIN_BATCHES)))
     numbers, batch, rows = [], 0, 0
     for size in sizes:
@@ -124,6 +131,12 @@ def _take_back(path: Path) -> pl.DataFrame:
     return part
 
 
+def _with_unknown(facts: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
+    """An absent row would be read as no sales. Flagged like an empty shelf, a quarantined one says nothing."""
+    absent = keys.join(facts.join(keys, keys.columns, how="semi"), keys.columns, how="anti", maintain_order="left")
+    return pl.concat([facts, absent.with_columns(units=0.0, out_of_stock=True)], how="diagonal")
+
+
 def _by_key(keys: pl.Series, values: pl.Series) -> pl.Series:
     """`values` placed at their keys, for a look-up by `gather`."""
     places = pl.zeros(max(keys) + 1, pl.UInt32, eager=True).scatter(keys, pl.int_range(len(keys), eager=True))
@@ -141,7 +154,6 @@ def _stores_table(stores: pl.DataFrame, units: pl.DataFrame, levels: list[str]) 
         *(
             pl.col("store")
             .replace_strict(rows["store"], rows["unit"], default=None, return_dtype=pl.String)
-            .fill_null(UNASSIGNED)
             .alias(level)
             for level, rows in placed.items()
         ),

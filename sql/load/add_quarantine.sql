@@ -7,6 +7,9 @@ select
     sent."column" as column_name,
     sent.value,
     sent.problem,
-    sent.record
+    sent.record,
+    sent.week as date,
+    sent.store,
+    sent.product
 from new_problems as sent
 anti join quarantine on sent.record = quarantine.record and sent.value is not distinct from quarantine.value;

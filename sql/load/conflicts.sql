@@ -18,7 +18,10 @@ select
         min(facts."row") over same_key,
         max(facts."row") over same_key
     ) as problem,
-    concat_ws(', ', facts.date, store_keys.store, product_keys.product, format('{:.15g}', facts.units)) as record
+    concat_ws(', ', facts.date, store_keys.store, product_keys.product, format('{:.15g}', facts.units)) as record,
+    facts.date as week,
+    store_keys.store,
+    product_keys.product
 from contradicted as facts
 inner join store_keys on facts.store_key = store_keys.store_key
 inner join product_keys on facts.product_key = product_keys.product_key

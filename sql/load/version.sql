@@ -1,7 +1,7 @@
--- One row per load whose figures stand.
+-- One row per load that stands and changed any figures.
 select
     load_id,
     loaded_at
 from loads
-where undone_at is null and new_rows + corrected_rows > 0
+where undone_at is null and new_rows + corrected_rows + quarantined_rows > 0
 order by load_id;

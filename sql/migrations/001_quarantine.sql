@@ -1,4 +1,5 @@
 -- One row per bad cell, or per misshapen row, that a load left out.
+-- `date`, `store` and `product` say whose figure is missing, as far as they could be read.
 create table quarantine (
     load_id integer not null,
     source varchar not null,
@@ -6,5 +7,8 @@ create table quarantine (
     column_name varchar,
     value varchar,
     problem varchar not null,
-    record varchar
+    record varchar,
+    date date,
+    store varchar,
+    product varchar
 );

@@ -105,7 +105,7 @@ class _Writer:
         # A database's answer is always its latest word; a file that was seen before is old news.
         if not staged.from_database and (earlier := self._seen.get(staged.fingerprint)):
             load.unchanged_rows = rows
-            load.notes.append(f"These are the rows of load {earlier}.")
+            load.notes.append(f"These are the rows of load {earlier}, so any later corrections stand.")
         else:
             self._merge(staged, load, rows)
         if load.changes_rows:

@@ -24,7 +24,7 @@ class Ids:
     def __init__(self, connection: DuckDBPyConnection, kind: str) -> None:
         self.kind = kind
         self.keys: dict[str, int] = dict(queries.rows(connection, "ids", kind=kind))
-        self._stored = len(self.keys)
+        self.stored = len(self.keys)
 
     def encode(self, ids: pl.Series) -> pl.Series:
         """The keys of an Enum column."""
@@ -39,17 +39,9 @@ class Ids:
         return pl.Series(f"{self.kind}_key", keys).gather(codes)
 
     def new(self) -> pl.DataFrame:
-        names = list(self.keys)[self._stored :]
-        keys = pl.Series(range(self._stored, len(self.keys)), dtype=pl.Int32)
+        names = list(self.keys)[self.stored :]
+        keys = pl.Series(range(self.stored, len(self.keys)), dtype=pl.Int32)
         return pl.DataFrame({f"{self.kind}_key": keys, self.kind: pl.Series(names, dtype=pl.String)})
-
-    def look_alikes(self) -> list[str]:
-        """New ids that differ from another only in case, width, spaces or a closing full stop."""
-        names = pl.DataFrame({"name": pl.Series(list(self.keys), dtype=pl.String)}).with_row_index("key")
-        loose = pl.col("name").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|\.$", "")
-        groups = names.group_by(loose.alias("loose"), maintain_order=True).agg("name", pl.col("key").max())
-        alike = groups.filter(pl.col("name").list.len() > 1, pl.col("key") >= self._stored)
-        return [" and ".join(map(repr, group[:3])) for group in alike["name"].to_list()]
 
 
 def row_keys(facts: pl.DataFrame) -> Hashes:

@@ -6,7 +6,6 @@ from tasks.console import say
 from tasks.load.commit import Load
 from tasks.load.prepare import Prepared
 from tasks.load.quality import unplaced_stores, weekly_counts
-from tasks.snapshot import UNASSIGNED
 from tasks.sources.layout import ONLY_PRODUCT, WEEKDAYS
 from tasks.sources.problems import count, some
 from tasks.warehouse import connect
@@ -23,7 +22,7 @@ def report(workspace: Workspace, prepared: Prepared, loads: list[Load]) -> None:
         say(f"... and {count(len(loads) - len(shown), 'more file')}, which casp loads lists.")
     if not loads:
         say("No new sales were found.")
-    for line in [*_about_columns(prepared), *_about_warehouse(workspace, prepared)]:
+    for line in [*_about_columns(prepared), *_about_ids(prepared), *_about_warehouse(workspace, prepared)]:
         say(line)
 
 
@@ -49,10 +48,27 @@ def _about_columns(prepared: Prepared) -> list[str]:
         lines.append(f"There is no product column, so the sales are of one product, called {ONLY_PRODUCT}.")
     if unused := list(dict.fromkeys(column for reader in readers for column in reader.unused_columns)):
         lines.append(f"Columns not used: {some(unused)}. Name them in --drivers or --column to use them.")
-    for ids in (prepared.encoding.stores, prepared.encoding.products):
-        if alike := ids.look_alikes():
-            lines.append(f"These {ids.kind} ids look alike, and were kept as different {ids.kind}s: {some(alike)}.")
     return lines
+
+
+def _about_ids(prepared: Prepared) -> list[str]:
+    alike = {
+        ids.kind: _look_alikes(pl.Series(list(ids.keys), dtype=pl.String), ids.stored)
+        for ids in (prepared.encoding.stores, prepared.encoding.products)
+    }
+    if prepared.stores:
+        units = prepared.stores[1].drop("store")
+        alike |= {level.name: _look_alikes(level.drop_nulls().unique(maintain_order=True), 0) for level in units}
+    return [f"These {kind} ids look alike, and were kept apart: {some(ids)}." for kind, ids in alike.items() if ids]
+
+
+def _look_alikes(ids: pl.Series, first_new: int) -> list[str]:
+    """New ids that differ from another only in case, width, spaces or a closing full stop."""
+    loose = pl.col("name").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|\.$", "")
+    numbered = ids.to_frame("name").with_row_index("place")
+    groups = numbered.group_by(loose.alias("loose"), maintain_order=True).agg("name", pl.col("place").max())
+    alike = groups.filter(pl.col("name").list.len() > 1, pl.col("place") >= first_new)
+    return [" and ".join(map(repr, group[:3])) for group in alike["name"].to_list()]
 
 
 def _about_warehouse(workspace: Workspace, prepared: Prepared) -> list[str]:
@@ -63,7 +79,7 @@ def _about_warehouse(workspace: Workspace, prepared: Prepared) -> list[str]:
     if unplaced:
         lines.append(
             f"The stores file lacks a {' or '.join(layout.levels)} for {count(len(unplaced), 'store')} with sales: "
-            f"{some(unplaced)}. Their sales are kept, and counted under {UNASSIGNED}."
+            f"{some(unplaced)}. Their sales are kept, and counted as unassigned."
         )
     if (partial := weeks.filter(pl.col("partial") > 0)).height:
         latest = [f"{week} ({count(stores, 'store')})" for week, stores in partial.select("week", "partial").rows()]

@@ -18,7 +18,7 @@ from tasks.load.stage import Encoding, Staged
 from tasks.sources import files
 from tasks.sources.calendar import refused_dates, with_calendar
 from tasks.sources.inputs import read_stores
-from tasks.sources.layout import ONLY_PRODUCT, Layout, Stated
+from tasks.sources.layout import ONLY_PRODUCT, Layout, Stated, plain
 from tasks.sources.problems import refuse_any
 from tasks.sources.reader import Reader
 from tasks.sources.request import Request
@@ -66,19 +66,17 @@ def prepare(workspace: Workspace, request: Request, settings: SourceSettings, fo
     encoding = Encoding(stores, products, _driver_columns(layout, known))
     prepared = Prepared(layout, encoding, settings.max_bad_share, pulled_files=pulled)
 
-    readers = []
     if stores_path:
-        frame, reader = read_stores(stores_path, files.shown_name(stores_path, workspace.root), layout, stated)
-        prepared.stores = reader.table.name, frame
-        readers.append(reader)
+        name = files.shown_name(stores_path, workspace.root)
+        prepared.stores = name, read_stores(stores_path, name, layout, stated)
 
     schema = schemas.sales(layout.drivers, layout.prices)
     wanted = Wanted.of(schema, layout)
 
     def stage(table: RawTable, *, from_database: bool = False) -> None:
         reader = Reader(table, schema, layout, stated)
-        _check_products(reader, known)
-        readers.append(reader)
+        _check_columns_were_found(reader, stated, layout)
+        _check_products(reader, known, prepared.sales)
         staged = Staged(reader, folder / str(len(prepared.sales)), from_database=from_database)
         staged.fill(encoding)
         if staged.rows_by_date:
@@ -97,7 +95,6 @@ def prepare(workspace: Workspace, request: Request, settings: SourceSettings, fo
     if request.database or request.query or (is_pull and (settings.database or settings.query)):
         stage(_database_table(request, settings, known, wanted), from_database=True)
 
-    _check_columns_were_found(stated, layout, readers)
     prepared.layout = _settle_dates(prepared, stated, known)
     return prepared
 
@@ -159,24 +156,33 @@ def _database_table(request: Request, settings: SourceSettings, known: Known, wa
     return database.table(wanted, since)
 
 
-def _check_products(reader: Reader, known: Known) -> None:
-    if "product" not in reader.headers and known.products not in ([], [ONLY_PRODUCT]):
+def _check_products(reader: Reader, known: Known, earlier: list[Staged]) -> None:
+    """Sales by product and sales of all products together would count the same units twice."""
+    by_product = "product" in reader.headers
+    if known.products and by_product == (known.products == [ONLY_PRODUCT]):
+        remedy = (
+            "has a product column, but the loaded sales have none, so its units may be in them already. "
+            "Take those loads back with casp undo, or use another folder."
+            if by_product
+            else f"has no product column, but the loaded sales have products such as {known.products[0]!r}. "
+            "Add the column, or name it with --column product=NAME."
+        )
+        raise InputError(f"{reader.table.name} {remedy}")
+    if earlier and by_product != ("product" in earlier[0].reader.headers):
         raise InputError(
-            f"{reader.table.name} has no product column, but the loaded sales have products such as "
-            f"{known.products[0]!r}. Add the column, or name it with --column product=NAME."
+            f"Of {earlier[0].name} and {reader.table.name}, only one has a product column. "
+            "Add it to the other, or name it with --column product=NAME."
         )
 
 
-def _check_columns_were_found(stated: Stated, layout: Layout, readers: list[Reader]) -> None:
+def _check_columns_were_found(reader: Reader, stated: Stated, layout: Layout) -> None:
     """A misspelt name for an optional column would otherwise pass, and all products be summed into one."""
-    for reader in readers:
-        for name in ("product", "out_of_stock"):
-            is_stated = any(ours.lower() == name for ours, _ in stated.columns)
-            if is_stated and "units" in reader.headers and name not in reader.headers:
-                raise InputError(
-                    f"{reader.table.name} has no column {layout.columns[name][0]!r}, which --column gives for {name}. "
-                    f"Its other columns are: {', '.join(reader.unused_columns) or 'none'}."
-                )
+    for name in ("product", "out_of_stock"):
+        if name not in reader.headers and any(plain(ours) == name for ours, _ in stated.columns):
+            raise InputError(
+                f"{reader.table.name} has no column {layout.columns[name][0]!r}, which --column gives for {name}. "
+                f"Its other columns are: {', '.join(reader.unused_columns) or 'none'}."
+            )
 
 
 def _settle_dates(prepared: Prepared, stated: Stated, known: Known) -> Layout:

@@ -10,7 +10,10 @@ from tasks.sources.layout import Layout, RollUp
 
 # Prices are weighted by units sold. An empty or zero price says nothing about the shelf price.
 _ROLL_UPS: dict[RollUp, str] = {
-    "price": "coalesce(weighted_avg({0}, units) filter ({0} > 0 and units > 0), avg({0}) filter ({0} > 0))",
+    "price": (
+        "coalesce(sum({0} * units) filter ({0} > 0 and units > 0) / sum(units) filter ({0} > 0 and units > 0), "
+        "avg({0}) filter ({0} > 0))"
+    ),
     "mean": "avg({0})",
     "sum": "sum({0})",
     "max": "max({0})",

@@ -1,5 +1,6 @@
 """What the dates of sales files say: days or weeks, on which weekday, and which dates are mistakes."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +9,14 @@ from itertools import pairwise
 from statistics import median
 
 from casp.errors import InputError
-from tasks.sources.layout import WEEKDAYS, Grain, Layout, Stated, plain
+from tasks.sources.layout import WEEKDAYS, Grain, Layout, Stated, names_weeks, plain
 
 _WEEKLY_SHARE = 0.8
 _STRAY_GAP = timedelta(weeks=26)
 _STRAY_DATES = 2
 _AHEAD = timedelta(days=7)
+_FUTURE_GAP = timedelta(weeks=2)
+_WEEK_END = re.compile(r"(?<!cal)end|^w_?e(_|$)")
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def with_calendar(layout: Layout, stated: Stated, tables: Sequence[Dates]) -> La
 
     anchor, by_end = layout.anchor, layout.dated_by_end
     if grain == "weekly" and layout.grain is None and tables:
-        anchor, by_end = tables[0].anchor, "end" in plain(tables[0].header)
+        anchor, by_end = tables[0].anchor, bool(_WEEK_END.search(plain(tables[0].header)))
     if named := stated.week_start or stated.week_end:
         if stated.week_start and stated.week_end:
             raise InputError("Give --week-start or --week-end, not both.")
@@ -84,7 +87,7 @@ def _grain_of(tables: Sequence[Dates]) -> Grain:
     together = Dates(first.name, first.header, sum((table.rows for table in tables), Counter[date]()), False)
     if grain := next((table.grain for table in [*tables, together] if table.grain), None):
         return grain
-    if any(word in plain(first.header) for word in ("week", "wk")):
+    if names_weeks(first.header):
         return "weekly"
     raise InputError(
         f"{first.name} has sales for {first.rows.most_common(1)[0][0]}, which could be a day or a week. "
@@ -123,13 +126,13 @@ def refused_dates(table: Dates, layout: Layout, known: Sequence[date], today: da
                     "(for daily rows, give --grain daily)"
                 )
 
-    own = set(table.rows)
-    spells = _spells(sorted(own.union(known)))
-    mistyped = [spell for spell in spells if spell[0] > today + _AHEAD]
-    refused |= {day: "is in the future: is the year mistyped?" for spell in mistyped for day in spell if day in own}
-    spells = [spell for spell in spells if spell not in mistyped]
+    days, loaded = sorted({*table.rows, *known}), set(known)
+    # Dates may run on past today, as simulated ones do, but not leap there.
+    future = [day for spell in _spells(days, _FUTURE_GAP) if spell[0] > today + _AHEAD for day in spell]
+    refused |= {day: "is in the future: is the year mistyped?" for day in future if day in table.rows}
+    spells = _spells(days[: len(days) - len(future)], _STRAY_GAP)
     for end in (0, -1):
-        while _is_stray(spells, end, own, set(known)):
+        while spells and loaded.isdisjoint(spells[end]) and _is_stray(spells[end], spells, table.rows):
             refused |= dict.fromkeys(
                 spells.pop(end),
                 "is over 26 weeks from all other sales: is the year mistyped? If not, load its rows on their own",
@@ -137,18 +140,17 @@ def refused_dates(table: Dates, layout: Layout, known: Sequence[date], today: da
     return refused
 
 
-def _spells(days: list[date]) -> list[list[date]]:
+def _spells(days: list[date], longest_gap: timedelta) -> list[list[date]]:
     """Runs of dates with no long gap in them."""
-    spells = [days[:1]]
+    spells = [days[:1]] if days else []
     for earlier, later in pairwise(days):
-        if later - earlier > _STRAY_GAP:
+        if later - earlier > longest_gap:
             spells.append([])
         spells[-1].append(later)
     return spells
 
 
-def _is_stray(spells: list[list[date]], end: int, own: set[date], known: set[date]) -> bool:
-    """A date or two at one end of a table whose other rows belong to a longer run."""
-    if not spells or len(spells[end]) > _STRAY_DATES or not known.isdisjoint(spells[end]):
-        return False
-    return any(len(spell) > len(spells[end]) and not own.isdisjoint(spell) for spell in spells)
+def _is_stray(spell: list[date], spells: list[list[date]], rows: Counter[date]) -> bool:
+    """A date or two, or fewer rows than one usual date has, in a table whose other rows belong to a longer run."""
+    longer = [rows[day] for other in spells if len(other) > len(spell) for day in other if day in rows]
+    return bool(longer) and (len(spell) <= _STRAY_DATES or sum(rows[day] for day in spell) < median(longer))

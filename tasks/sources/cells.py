@@ -12,7 +12,7 @@ BAD_NUMBER, BAD_ID = math.inf, ""
 
 _NO_NUMBER = ["", "-", "--", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "\\n"]
 _YES_OR_NO = dict.fromkeys(["true", "yes", "y", "t", "x"], "1") | dict.fromkeys(["false", "no", "n", "f"], "0")
-_CURRENCY = r"(us|r|a|c)?\p{Sc}|usd|eur|gbp|chf|cad|aud|kr\.?|zł"
+_CURRENCY = r"(?:us|r|a|c)?\p{Sc}|usd|eur|gbp|chf|cad|aud|kr\.?|zł"
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 
 

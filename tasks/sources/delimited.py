@@ -20,7 +20,7 @@ from tasks.sources.table import HEADER_WITHIN_ROWS, Block, RawTable, Wanted
 
 SEPARATORS = ",;\t|"
 HEAD_BYTES = 1 << 17
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 16 << 20
 MAX_COLUMNS = 2000
 
 
@@ -124,7 +124,7 @@ class _Delimited:
             if "invalid UTF8" in str(error):
                 raise UnicodeError(error) from None
             if "straddl" in str(error):
-                raise InputError(f'{self.name} has a quote (") that is never closed, or a row over 8 MB.') from None
+                raise InputError(f'{self.name} has a quote (") that is never closed, or a row over 16 MB.') from None
             if "Empty CSV" not in str(error) and "Could not skip initial" not in str(error):
                 raise
 

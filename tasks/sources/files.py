@@ -8,13 +8,13 @@ from pathlib import Path
 
 import fastexcel
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from casp.errors import InputError
 from tasks.sources.delimited import open_delimited
-from tasks.sources.table import BLOCK_ROWS, HEADER_WITHIN_ROWS, Block, RawTable, Wanted
+from tasks.sources.table import BLOCK_ROWS, Block, RawTable, Wanted
+from tasks.sources.workbook import open_workbook
 
 _PARQUET = {".parquet", ".pq"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -64,7 +64,7 @@ def open_file(path: Path, name: str, wanted: Wanted, encoding: str | None, sheet
         if path.suffix.lower() in _PARQUET:
             return [_open_parquet(path, name)]
         if path.suffix.lower() in _WORKBOOKS:
-            return _open_workbook(path, name, wanted, sheet)
+            return open_workbook(path, name, wanted, sheet)
         if path.suffix.lower() in (".zip", ".json", ".pdf"):
             raise InputError(f"{name}: casp reads CSV and TSV (also gzipped), Parquet and Excel files.")
         return [open_delimited(path, name, wanted, encoding)]
@@ -100,30 +100,3 @@ def _open_parquet(path: Path, name: str) -> RawTable:
                 last_row += batch.num_rows
 
     return RawTable(name, header, blocks)
-
-
-def _open_workbook(path: Path, name: str, wanted: Wanted, sheet: str | None) -> list[RawTable]:
-    workbook = fastexcel.read_excel(path.read_bytes())
-    if sheet is not None and sheet not in workbook.sheet_names:
-        raise InputError(f"{name} has no sheet {sheet!r}. Its sheets are: {', '.join(workbook.sheet_names)}.")
-    tables = []
-    for title in workbook.sheet_names if sheet is None else [sheet]:
-        loaded = workbook.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
-        if loaded.height and loaded.width and (loaded.visible == "visible" or sheet):
-            label = f"{name} [{title}]" if len(workbook.sheet_names) > 1 else name
-            tables.append(_sheet_table(loaded.to_polars().fill_null(""), label, wanted))
-    if not tables:
-        raise InputError(f"{name} is empty.")
-    # If no sheet has them all, the nearest one explains what is missing.
-    nearest = max(tables, key=lambda table: wanted.likeness(table.header))
-    return [table for table in tables if not wanted.missing(table.header)] or [nearest]
-
-
-def _sheet_table(cells: pl.DataFrame, name: str, wanted: Wanted) -> RawTable:
-    at = wanted.header_row(cells.head(HEADER_WITHIN_ROWS).rows())
-    body = cells[at + 1 :]
-
-    def blocks(columns: list[int]) -> Iterator[Block]:
-        yield Block(np.arange(body.height) + at + 2, [body.to_series(column).to_arrow() for column in columns])
-
-    return RawTable(name, list(cells.row(at)), blocks, typed_numbers=True)

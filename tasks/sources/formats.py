@@ -6,7 +6,7 @@ import polars as pl
 
 from casp.errors import InputError
 from tasks.sources import cells, dates
-from tasks.sources.layout import DateOrder, DecimalMark, Layout, Stated, plain
+from tasks.sources.layout import DateOrder, DecimalMark, Layout, Stated, names_weeks
 from tasks.sources.table import RawTable
 
 MAX_DATE_SPELLINGS = 50_000
@@ -33,7 +33,7 @@ class Formats:
 
     def read_dates(self, column: str, text: pl.Series) -> pl.Series:
         days = dates.without_time(text)
-        if any(word in plain(column) for word in ("week", "wk")):
+        if names_weeks(column):
             days = days.str.replace(r"^((?:19|20)\d\d)(\d\d)$", "${1}W$2")
         distinct = days.unique()
         self.has_times |= text.filter(days != text).n_unique() > 2 * len(distinct)
@@ -51,17 +51,15 @@ class Formats:
             return text.cast(pl.Float64, strict=False)
         bare = cells.bare_numbers(text)
         point, comma = cells.fits(bare, "point"), cells.fits(bare, "comma")
-        typed = bare.cast(pl.Float64, strict=False).fill_nan(None) if self._table.typed_numbers else None
         if not self._settled:
-            written = bare.str.contains("[.,]") & (True if typed is None else typed.is_null())
+            written = bare.str.contains("[.,]")
             self._votes[column].update({"point": int((written & point & ~comma).sum())})
             self._votes[column].update({"comma": int((written & comma & ~point).sum())})
             if (two_way := written & point & comma).any():
                 self._two_way_numbers.setdefault(column, text.filter(two_way)[0])
         mark = self._mark(column) or "point"
         self._marks_used.add((column, mark))
-        numbers = cells.read_numbers(bare, mark)
-        return numbers if typed is None else typed.fill_null(numbers)
+        return cells.read_numbers(bare, mark)
 
     def settle(self) -> bool:
         """Having seen every value, refuse what is still ambiguous, and say whether all were read the final way."""

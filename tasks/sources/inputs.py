@@ -21,12 +21,12 @@ from tasks.workspace import Workspace
 _KEYS = ("week", "store", "product", "level", "unit", "horizon", "quantile")
 
 
-def read_stores(path: Path, name: str, layout: Layout, stated: Stated) -> tuple[pl.DataFrame, Reader]:
+def read_stores(path: Path, name: str, layout: Layout, stated: Stated) -> pl.DataFrame:
     """One row per store, with a column for each of the layout's levels."""
     frame, reader = _read_whole(path, name, schemas.stores(layout.levels), layout, stated)
     is_total = pl.col("store").str.contains(r"(?i)^(grand )?totals?:?$") & (pl.col("row") == pl.col("row").max())
     frame = frame.filter(~(is_total & pl.all_horizontal(True, *(frame[level].is_null() for level in layout.levels))))
-    return _without_repeats(frame, ["store"], reader), reader
+    return _without_repeats(frame, ["store"], reader)
 
 
 def read_companion(path: Path, kind: Kind, workspace: Workspace) -> pl.DataFrame:

@@ -25,12 +25,17 @@ _SALES_COLUMNS = {"week", "store", "product", "units", "out_of_stock"}
 _OTHER_COLUMNS = {"closed", "forecast", "unit", "weight", "on_hand", "on_order", "case_size", "level", "quantile"}
 _NOT_DRIVERS = _SALES_COLUMNS | {"closed", "row", "date", "load_id", "replaced_by", "source", ""}
 _NOT_LEVELS = {"store", "total", "weighted", "row", ""}
+_CALENDAR = {"grain", "anchor", "dated_by_end", "date_order"}
 _PRICE = re.compile("price|preis|prix|precio|prezzo|prijs")
 
 
 def plain(name: str) -> str:
     """A column's name without the case, spaces and punctuation in which files differ."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
+
+
+def names_weeks(header: str) -> bool:
+    return "week" in plain(header) or "wk" in plain(header)
 
 
 class Stated(BaseModel):
@@ -77,8 +82,10 @@ class Layout(BaseModel):
 
     @classmethod
     def remembered(cls, connection: DuckDBPyConnection) -> Self:
-        found = connection.execute(sql("load/latest_layout")).fetchall()
-        return cls.model_validate_json(found[0][0]) if found else cls()
+        """The calendar belongs to the sales, and goes when the last of them is undone."""
+        [(stored, sales_undone)] = connection.execute(sql("load/latest_layout")).fetchall() or [("{}", False)]
+        layout = cls.model_validate_json(stored)
+        return cls(**layout.model_dump(exclude=_CALENDAR)) if sales_undone else layout
 
     @property
     def prices(self) -> list[str]:

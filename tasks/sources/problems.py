@@ -1,13 +1,15 @@
 """What is wrong with the rows of a table, and how it is put to the user."""
 
+from typing import Any
+
 import polars as pl
 
 from casp.errors import InputError
 
 # One row per bad cell. `record` is the row's cells, of the columns that casp reads.
-PROBLEMS = pl.Schema(
-    {"row": pl.Int64} | dict.fromkeys(("column", "value", "problem", "record"), pl.String)  # type: ignore[arg-type]
-)
+_SHOWN: dict[str, Any] = {"row": pl.Int64} | dict.fromkeys(("column", "value", "problem", "record"), pl.String)
+ROW_KEY: dict[str, Any] = {"week": pl.Date, "store": pl.String, "product": pl.String}
+PROBLEMS = pl.Schema(_SHOWN | ROW_KEY)
 MAX_BAD_ROWS = 1_000_000
 MAX_LISTED = 40
 
@@ -17,7 +19,7 @@ def describe(name: str, problems: pl.DataFrame, most: int = MAX_LISTED) -> str:
     place = pl.int_range(pl.len()).over("column", "problem")
     listed = problems.sort("row", "column").sort(place, maintain_order=True).head(most).sort("row", "column")
     lines = []
-    for row, column, value, problem, record in listed.select(*PROBLEMS).rows():
+    for row, column, value, problem, record in listed.select(*_SHOWN).rows():
         where, text = (f", column {column}", value) if column else ("", record)
         lines.append(f"  {name}, row {row}{where}: {(text or '')[:80]!r} {problem}")
     if problems.height > most:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
+from itertools import zip_longest
 from typing import Any
 
 import polars as pl
@@ -17,7 +18,7 @@ from tasks.sources import cells
 from tasks.sources.files import reading
 from tasks.sources.formats import Formats
 from tasks.sources.layout import Layout, Stated
-from tasks.sources.problems import MAX_BAD_ROWS, PROBLEMS, describe
+from tasks.sources.problems import MAX_BAD_ROWS, PROBLEMS, ROW_KEY, describe
 from tasks.sources.table import Block, RawTable, Wanted
 
 _TOTAL = r"(?i)^((grand|sub|overall)[ -]?)?(totals?|sum|summe|gesamt\w*|totaal|totale|average)\b|\btotals?:?$"
@@ -69,7 +70,10 @@ class Reader:
         self._bad, self._last_good_row = [], 0
         flags = [name for name in self._places if self._kind(name) == "flag"]
         for block in self._blocks():
-            columns = {name: self._column(name, array) for name, array in zip(self._places, block.cells, strict=True)}
+            columns = {
+                name: self._column(name, array, numbers)
+                for name, array, numbers in zip_longest(self._places, block.cells, block.numbers)
+            }
             frame = pl.DataFrame({"row": block.rows} | {name: column.read() for name, column in columns.items()})
             failures = self._failures(frame, block)
             if failures.height:
@@ -92,10 +96,14 @@ class Reader:
     def _kind(self, name: str) -> str:
         return str(self._schema.columns[name].metadata["cell"])
 
-    def _column(self, name: str, array: Any) -> _Column:
+    def _column(self, name: str, array: Any, numbers: pl.Series | None = None) -> _Column:
         kind = self._kind(name)
         if pa.types.is_nested(array.type):
             raise InputError(f"{self.table.name}: column {self.headers[name]} holds {array.type}, not single values.")
+        if kind in ("number", "flag") and numbers is not None:
+            raw = pl.Series(array)
+            written = self._column(name, raw.set(numbers.is_not_null(), "").to_arrow())
+            return _Column(raw, numbers.fill_null(written.read()), None)
         if kind in ("number", "flag") and _is_number(array.type):
             raw = pl.Series(array)
             # By way of text, a 32-bit 1.17 stays 1.17.
@@ -135,35 +143,41 @@ class Reader:
         return failures.filter((pl.col("name") == "") | (pl.col("name") != "").all().over("place"))
 
     def _set_aside(self, failures: pl.DataFrame, frame: pl.DataFrame, columns: dict[str, _Column]) -> None:
-        """Record the failures, but for rows that are no data: empty ones, totals and repeats of the header."""
         places = failures["place"]
         text = pl.DataFrame({name: column.text(places) for name, column in columns.items()})
-        filled = text.select(pl.sum_horizontal(pl.all() != "")).to_series()
-        is_header = text.select(pl.all_horizontal(pl.col(name) == header for name, header in self.headers.items()))
-        keys = [name for name in columns if self._kind(name) in ("date", "id")]
-        dated = frame["week"].gather(places).is_not_null() if "week" in columns else filled < 0
-        unnamed = text.select(pl.any_horizontal(pl.col(keys) == "")).to_series()
-        says_total = text.select(pl.any_horizontal(pl.col(keys).str.contains(_TOTAL))).to_series()
-        no_data = (filled == 0) | is_header.to_series() | (says_total & (~dated | unnamed))
-
-        failed = {name: failures["name"] == name for name in columns}
-        value = pl.coalesce(pl.when(failed[name]).then(text[name]) for name in columns)
+        keys = [
+            (frame[name].gather(places) if name in columns else pl.lit(None).alias(name)).cast(dtype)
+            for name, dtype in ROW_KEY.items()
+        ]
+        value = pl.coalesce(pl.when(pl.col("name") == name).then(text[name]) for name in columns)
         usual = {name: f"must be {self._schema.columns[name].description}" for name in columns}
         problem = pl.when(value == "").then(pl.lit("is empty")).otherwise(pl.col("name").replace(usual))
-        keyless = text.select(pl.all_horizontal(pl.col(keys) == "")).to_series()
         bad = failures.select(
+            *keys,
             row=frame["row"].gather(places),
             column=pl.col("name").replace_strict(self.headers, default=None),
             value=value.str.head(1000),
             problem=pl.coalesce("problem", problem),
             record=pl.concat_str(text.get_columns(), separator=", ").str.head(1000),
-            # Below the last good row, these are a footer: "Exported by ...", "(312 rows)" or unlabelled totals.
-            remark=keyless | ((filled == 1) & ~dated & ("week" in columns)),
         )
-        self._bad.append(bad.filter(~no_data))
+        self._bad.append(bad.hstack(self._harmless(text, bad["week"].is_not_null())).filter(~pl.col("no_data")))
         if sum(part.height for part in self._bad) > MAX_BAD_ROWS:
             name = self.table.name
             raise InputError(f"{name} has over {MAX_BAD_ROWS:,} bad values:\n{describe(name, self.problems)}")
+
+    def _harmless(self, text: pl.DataFrame, dated: pl.Series) -> pl.DataFrame:
+        """Which failed rows are no loss.
+
+        `no_data` are empty rows, totals, repeats of the header and rows of units such as "$". A `remark`, such as
+        "Exported by ..." or an unlabelled total, is no loss if it turns out to be below the last good row.
+        """
+        keys = pl.col([name for name in text.columns if self._kind(name) in ("date", "id")])
+        keyless, unnamed = pl.all_horizontal(keys == ""), pl.any_horizontal(keys == "")
+        is_blank = keyless & ~pl.any_horizontal(pl.all().str.contains(r"\d"))
+        is_header = pl.all_horizontal(pl.col(name) == header for name, header in self.headers.items())
+        is_total = pl.any_horizontal(keys.str.contains(_TOTAL)) & (unnamed | ~dated)
+        is_one_cell = (pl.sum_horizontal(pl.all() != "") == 1) & ~dated
+        return text.select(no_data=is_blank | is_header | is_total, remark=keyless | is_one_cell)
 
 
 def _is_number(kind: Any) -> bool:

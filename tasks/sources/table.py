@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from pandera.polars import DataFrameSchema
 
@@ -24,6 +25,7 @@ class Block:
     rows: NDArray[np.int64]
     cells: list[Any]
     misshapen: dict[int, str] = field(default_factory=dict)  # row number -> what is wrong with the whole row
+    numbers: list[pl.Series] = field(default_factory=list)  # a sheet's columns again, null but for number cells
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,6 @@ class RawTable:
     header: list[str]
     blocks: Callable[[list[int]], Iterator[Block]]
     likely_decimal: DecimalMark | None = "point"  # settles `1.234` when nothing in the table does
-    typed_numbers: bool = False  # a spreadsheet, whose number cells arrive as text with a decimal point
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,45 @@
+"""Excel and OpenDocument workbooks, whose cells are numbers or text, one by one."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import fastexcel
+import numpy as np
+import polars as pl
+
+from casp.errors import InputError
+from tasks.sources.table import HEADER_WITHIN_ROWS, Block, RawTable, Wanted
+
+
+def open_workbook(path: Path, name: str, wanted: Wanted, sheet: str | None) -> list[RawTable]:
+    workbook = fastexcel.read_excel(path.read_bytes())
+    if sheet is not None and sheet not in workbook.sheet_names:
+        raise InputError(f"{name} has no sheet {sheet!r}. Its sheets are: {', '.join(workbook.sheet_names)}.")
+    tables = []
+    for title in workbook.sheet_names if sheet is None else [sheet]:
+        load = partial(workbook.load_sheet, title, header_row=None, skip_rows=0)
+        loaded = load(dtypes="string")
+        if loaded.height and loaded.width and (loaded.visible == "visible" or sheet):
+            label = f"{name} [{title}]" if len(workbook.sheet_names) > 1 else name
+            tables.append(_sheet_table(loaded.to_polars().fill_null(""), load, label, wanted))
+    if not tables:
+        raise InputError(f"{name} is empty.")
+    # If no sheet has them all, the nearest one explains what is missing.
+    nearest = max(tables, key=lambda table: wanted.likeness(table.header))
+    return [table for table in tables if not wanted.missing(table.header)] or [nearest]
+
+
+def _sheet_table(cells: pl.DataFrame, load: Callable[..., fastexcel.ExcelSheet], name: str, wanted: Wanted) -> RawTable:
+    first = wanted.header_row(cells.head(HEADER_WITHIN_ROWS).rows()) + 1
+
+    def blocks(columns: list[int]) -> Iterator[Block]:
+        texts = [cells.to_series(at)[first:] for at in columns]
+        numbers = [text.cast(pl.Float64, strict=False).fill_nan(None) for text in texts]
+        # As text, 1.250 may be over a thousand. Read as Booleans, a sheet's text cells are null, which tells them.
+        if any(text.str.contains(r"\d[.,]\d{3}(\D|$)").any() for text in texts):
+            is_text = load(dtypes="boolean").to_polars()[first:].select(pl.all().is_null())
+            numbers = [column.set(is_text.to_series(at), None) for at, column in zip(columns, numbers, strict=True)]
+        yield Block(np.arange(first, cells.height) + 1, [text.to_arrow() for text in texts], numbers=numbers)
+
+    return RawTable(name, list(cells.row(first - 1)), blocks, likely_decimal=None)
