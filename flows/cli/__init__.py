@@ -2,18 +2,16 @@
 
 import atexit
 import gc
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
+from flows.cli import backtest, demo, forecast, load, reproduce, serve, warehouse
 from tasks.failures import one_message_on_failure
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _name in ("demo", "load", "forecast", "backtest", "serve", "warehouse", "reproduce"):
-    if find_spec(f"flows.cli.{_name}"):
-        app.add_typer(import_module(f"flows.cli.{_name}").app)
+for _commands in (demo, load, forecast, backtest, serve, warehouse, reproduce):
+    app.add_typer(_commands.app)
 
 
 def _print_version(asked: bool) -> None:
