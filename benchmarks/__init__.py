@@ -1,0 +1,1 @@
+"""Timings and comparisons with other forecasters. Run `python -m benchmarks --help`."""

@@ -1,0 +1,41 @@
+"""The real weekly panels. They are other people's data, so they are read from a folder outside the project."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+import casp
+
+SCORED_WEEKS = 26
+QUANTILES = (0.5, 0.95)
+DRIVERS = {
+    "orange_juice": ("price", "deal", "feature"),
+    "frat": ("price", "base_price", "feature", "display"),
+    "rossmann": ("promo_days", "open_days", "school_holiday_days"),
+    "iowa": (),
+}
+
+
+@dataclass(frozen=True)
+class Panel:
+    name: str
+    folder: Path
+    sales: pl.DataFrame  # week, store, product, units and the drivers
+    stores: pl.DataFrame  # store, chain
+    drivers: tuple[str, ...]
+
+    def backtest(self, **options: Any) -> casp.Tables:
+        """CASP's backtest of the scored weeks, through the library."""
+        options = {"weeks": SCORED_WEEKS, "quantiles": QUANTILES} | options
+        return casp.backtest(self.sales, self.stores, drivers=self.drivers, **options)
+
+
+def read_panels(root: Path) -> Iterator[Panel]:
+    """Each panel that `root` holds, as NAME/sales.parquet and NAME/stores.csv."""
+    for name, drivers in DRIVERS.items():
+        if (folder := root / name).is_dir():
+            stores = pl.read_csv(folder / "stores.csv", infer_schema=False)
+            yield Panel(name, folder, pl.read_parquet(folder / "sales.parquet"), stores, drivers)

@@ -1,0 +1,24 @@
+"""Loading and forecasting one simulated retailer by the commands, with the memory that they take."""
+
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.inputs import Inputs
+from benchmarks.table import Row, Table
+
+SHAPE = "stores x products x weeks"
+
+
+def load_and_forecast(inputs: Inputs, sales: Path | None = None) -> list[Row]:
+    """`sales` takes the place of the retailer's own."""
+    sales = sales or inputs.sales()
+    size = {SHAPE: str(inputs), "rows": pl.scan_parquet(sales).select(pl.len()).collect().item()}
+    with inputs.loaded(sales) as (folder, loading):
+        timings = {"load": loading, "forecast": inputs.bench.casp(folder, "forecast")}
+    return [size | {"command": command} | timing.row() for command, timing in timings.items()]
+
+
+def beside(title: str, first: list[Row], second: list[Row], ratio: str) -> Table:
+    compared = [row | {ratio: row["seconds"] / other["seconds"]} for other, row in zip(first, second, strict=True)]
+    return Table(title, first + compared)
