@@ -1,6 +1,7 @@
 """Turn the failures that a user can put right into one message and an exit status."""
 
 import errno
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,19 +11,20 @@ from casp.errors import InputError
 from tasks.console import complain
 
 DISK_FULL = "The disk is full. The last good state is kept; free some space and run the command again."
+# DuckDB, polars and SQLite each report it in their own exception, so only the text tells.
+NO_ROOM = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "database or disk is full")
 
 
 def explain(error: BaseException) -> str | None:
     """What the user should be told, or None for a fault of the program, which deserves its traceback."""
     if isinstance(error, InputError):
         return str(error)
-    # DuckDB, polars and SQLite each report a full disk in their own exception.
-    if "No space left on device" in str(error) or "database or disk is full" in str(error):
+    if any(sign in str(error) for sign in NO_ROOM):
         return DISK_FULL
     if isinstance(error, MemoryError):
         return "The machine ran out of memory. The last good state is kept."
-    if isinstance(error, OSError) and error.errno and (error.filename or error.errno in (errno.EDQUOT, errno.EFBIG)):
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, OSError) and error.errno and error.filename:
+        return f"{error.filename}: {error.strerror}"
     return explain(error.__cause__) if error.__cause__ else None
 
 

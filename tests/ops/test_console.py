@@ -39,6 +39,7 @@ def test_progress_without_a_terminal_writes_plain_lines(capsys, monkeypatch):
         (InputError("No sales."), "No sales."),
         (OSError(errno.ENOSPC, "No space left on device"), DISK_FULL),
         (RuntimeError("IO Error: could not write: No space left on device"), DISK_FULL),
+        (pl.exceptions.ComputeError("underlying IO error: File too large (os error 27)"), DISK_FULL),
         (PermissionError(errno.EACCES, "Permission denied", "/out/a.csv"), "/out/a.csv: Permission denied"),
         (KeyError("a bug keeps its traceback"), None),
     ],
