@@ -19,6 +19,8 @@ def show_ratios(ratios: pl.DataFrame, against: str) -> None:
     )
     _show_by_product(shown.filter(pl.col("product").is_not_null(), horizon == horizon.min()), against)
     overall = shown.filter(pl.col("product").is_null())
+    direction = pl.when(_RATIO < 1).then(pl.lit("better")).otherwise(pl.lit("worse"))
+    margin = pl.when((_RATIO - 1).abs() < 0.01).then(pl.lit(", by under 1%")).otherwise(pl.lit(""))
     table = overall.select(
         "level",
         *(["horizon"] if overall["horizon"].n_unique() > 1 else []),
@@ -27,11 +29,7 @@ def show_ratios(ratios: pl.DataFrame, against: str) -> None:
         K="k",
         ratio=_digits(_RATIO),
         interval=pl.format("{} to {}", _digits(pl.col("low")), _digits(pl.col("high"))),
-        verdict=pl.when(~pl.col("distinct"))
-        .then(pl.lit("cannot tell"))
-        .when(_RATIO < 1)
-        .then(pl.lit("better"))
-        .otherwise(pl.lit("worse")),
+        verdict=pl.when("distinct").then(direction + margin).otherwise(pl.lit("cannot tell")),
     )
     show_table(table.rename({"interval": "95% interval"}), f"All products: check loss over that of {against}")
     say("\n".join([*scoring.verdicts(ratios), ""]))

@@ -3,12 +3,12 @@
 import polars as pl
 
 from tasks.console import say, show_table
-from tasks.load import quality_summary
+from tasks.load.quality import list_loads, quality_summary
 from tasks.warehouse import connect
 from tasks.warehouse.runs import Run, current_run, list_runs
 from tasks.workspace import Workspace
 
-LATEST = 10
+LATEST_RUNS, LATEST_LOADS = 10, 5
 
 
 def show_status(workspace: Workspace, *, all_runs: bool = False) -> None:
@@ -18,11 +18,14 @@ def show_status(workspace: Workspace, *, all_runs: bool = False) -> None:
     with connect(workspace) as connection:
         runs = list_runs(connection)
     show_table(quality_summary(workspace), "Data")
+    if (loads := list_loads(workspace)).height:
+        title = f" ({LATEST_LOADS} of {loads.height}; `casp loads` lists them all)" * (loads.height > LATEST_LOADS)
+        show_table(loads.tail(LATEST_LOADS).reverse(), f"Loads, newest first{title}")
     if not runs:
         say("No runs yet. Try `casp forecast`.")
         return
-    shown = runs if all_runs else runs[:LATEST]
-    title = "Runs, newest first" + (f" ({LATEST} of {len(runs)}; --all lists them all)" if shown != runs else "")
+    shown = runs if all_runs else runs[:LATEST_RUNS]
+    title = "Runs, newest first" + (f" ({LATEST_RUNS} of {len(runs)}; --all lists them all)" if shown != runs else "")
     show_table(pl.DataFrame(map(_describe, shown)), title)
     if current := current_run(runs, "forecast"):
         say(f"The published forecast's report is {current.report(workspace).relative_to(workspace.root)}.")

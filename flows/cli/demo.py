@@ -1,5 +1,6 @@
 """`casp demo`."""
 
+import os
 import shlex
 from datetime import date
 from pathlib import Path
@@ -21,10 +22,10 @@ The demo is in {folder}, and all of its data are simulated. Open its reports in 
 
 Then try:
   cd {quoted}
-  casp forecast --plan plan.csv --stock stock.csv --lead-time 2 --orders orders.xlsx
-  casp backtest --horizon 4 --method casp --method seasonal-naive
-  casp status
-  casp serve
+  {casp} forecast --plan plan.csv --stock stock.csv --lead-time 2 --orders orders.xlsx
+  {casp} backtest --horizon 4 --method casp --method seasonal-naive
+  {casp} status
+  {casp} serve
 
 For your own sales, start in an empty folder with `casp load sales.csv --stores stores.csv`."""
 
@@ -54,4 +55,6 @@ def demo(
         backtest = backtest_flow(str(root))
     reports = {"forecast": forecast.report, "backtest": backtest.report}
     links = {kind: folder / path.relative_to(root) for kind, path in reports.items()}
-    say(NEXT_STEPS.format(folder=folder, quoted=shlex.quote(str(folder)), **links))
+    # Under `uv run` the command is not on the user's own PATH.
+    casp = "uv run casp" if "UV_RUN_RECURSION_DEPTH" in os.environ else "casp"
+    say(NEXT_STEPS.format(casp=casp, folder=folder, quoted=shlex.quote(str(folder)), **links))

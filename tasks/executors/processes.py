@@ -22,13 +22,12 @@ Result = TypeVar("Result")
 
 BYTES_PER_WORKER = 2**30
 _ONE_THREAD = dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
-_MODULES = ("tasks.runs.compute", "casp.engine", "schemas.outputs")
 
 
 class Worker:
     def __init__(self) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "tasks.executors.worker", *_MODULES],
+            [sys.executable, "-m", "tasks.executors.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=Path(__file__).parents[2],  # So that nothing in the user's folder shadows a module.
@@ -80,7 +79,9 @@ class Pool:
     """Grows to one worker for each core, as far as there is work and memory for them."""
 
     def __init__(self) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        import polars as pl
+
+        cores = pl.thread_pool_size()  # Unlike os.cpu_count, this heeds a container's quota.
         self._limit = max(1, min(cores, psutil.virtual_memory().available // BYTES_PER_WORKER))
         # One more than the workers, so that none idles while its last result is being saved.
         self.slots = self._limit + 1

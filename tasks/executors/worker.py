@@ -1,21 +1,21 @@
-"""A worker process: imports the modules it is named, then answers pickled calls until its parent has gone."""
+"""A worker process: imports the model, then answers pickled calls until its parent has gone."""
 
 import os
 import pickle
 import sys
 import traceback
-from importlib import import_module
 from queue import SimpleQueue
 from threading import Thread
 
+from tasks.runs.compute import warm_up
 
-def serve(modules: list[str]) -> None:
+
+def serve() -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A stray print must not land among the answers.
     calls: SimpleQueue[bytes] = SimpleQueue()
     Thread(target=_listen, args=[calls], daemon=True).start()
-    for module in modules:
-        import_module(module)
+    warm_up()
     while True:
         answer = _answer(calls.get())
         try:
@@ -44,4 +44,4 @@ def _listen(calls: SimpleQueue[bytes]) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1:])
+    serve()

@@ -18,7 +18,7 @@ def fit_and_forecast(executor: Executor, piece: Piece, results: Results) -> None
     """For each product: build the baseline and the lagged side information, choose K and fit the spikes,
     choose tau and beta, and forecast stores, chains and the total. The tables are validated, then saved.
     """
-    results.save(piece.name, executor.call(forecast_batch, piece.job, piece.batch.read_bytes()))
+    results.save(piece.name, executor.call(forecast_batch, piece.job, piece.batch.read_bytes(), piece.inputs))
 
 
 def run_pieces(executor: Executor, pieces: list[Piece], folder: Path) -> Results:

@@ -1,5 +1,6 @@
 """The first steps of a run: gather its data and cut it into pieces of work."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,11 +10,10 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from casp.survey import Survey, survey
-from tasks.console import complain, say
+from tasks.console import complain, progress, say
 from tasks.executors import Executor, open_executor
-from tasks.executors.threads import in_parallel
 from tasks.load import feed_problems
-from tasks.runs.compute import create_jobs
+from tasks.runs.compute import Parquets, create_jobs
 from tasks.runs.request import Request
 from tasks.snapshot import Snapshot, read_batch, take_snapshot
 from tasks.sources import read_input
@@ -32,6 +32,7 @@ class Piece:
     name: str
     batch: Path
     job: bytes = field(repr=False)
+    inputs: Parquets = field(repr=False)
 
 
 @task(name="read input files", cache_policy=NO_CACHE)
@@ -55,10 +56,13 @@ def snapshot_sales(request: Request, folder: Path) -> Snapshot:
 def survey_sales(snapshot: Snapshot) -> Survey:
     """Find what all products share, such as the weeks in which each store reported."""
 
-    def work(batch: Path) -> Survey:
-        return survey(read_batch(batch), snapshot.drivers)
+    def one_at_a_time() -> Iterator[Survey]:
+        with progress(len(snapshot.batches), "Surveying sales") as advance:
+            for batch in snapshot.batches:
+                yield survey(read_batch(batch), snapshot.drivers)
+                advance()
 
-    return Survey.combine(in_parallel(work, snapshot.batches, 2, "Surveying sales"))
+    return Survey.combine(one_at_a_time())
 
 
 @task(name="plan batches", cache_policy=NO_CACHE)
@@ -67,12 +71,19 @@ def plan_pieces(
 ) -> list[Piece]:
     """Check the options and the input files against the sales, and list the pieces of work."""
     frames = {kind: frame for kind, frame in inputs.items() if kind != "own_forecasts"} | {"stores": snapshot.stores}
-    jobs = executor.call(create_jobs, request.options, whole, list(snapshot.drivers), request.backtest_weeks, frames)
+    products = [_products(batch) for batch in snapshot.batches]
+    jobs, shares = executor.call(
+        create_jobs, request.options, whole, snapshot.drivers, request.backtest_weeks, frames, products
+    )
     return [
-        Piece(f"batch {number} of {len(snapshot.batches)} by {', '.join(methods)}", batch, job)
-        for number, batch in enumerate(snapshot.batches, start=1)
+        Piece(f"batch {number} of {len(shares)} by {', '.join(methods)}", batch, job, share)
+        for number, (batch, share) in enumerate(zip(snapshot.batches, shares, strict=True), start=1)
         for methods, job in jobs.items()
     ]
+
+
+def _products(batch: Path) -> pl.Series:
+    return pl.scan_parquet(batch, glob=False).select(pl.col("product").unique()).collect().to_series()
 
 
 def executor_for(request: Request, snapshot: Snapshot) -> AbstractContextManager[Executor]:
