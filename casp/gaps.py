@@ -4,9 +4,8 @@ Zeros in their place would weaken every spike and invent others: a factor times 
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from casp.spectrum import ROUNDING, Array, SideInformation, Spectrum
+from casp.spectrum import ROUNDING, Array, Gaps, SideInformation, Spectrum
 from casp.spike_count import count_spikes
 
 # The factors come from the stores with at least this share of the weeks that the fullest fifth have.
@@ -14,55 +13,56 @@ _FULL_ENOUGH = 0.85
 _SOLVER_STEPS = 4
 
 
-def fill_gaps(data: SideInformation, df: float) -> tuple[Array, float]:
-    """The centred values with each gap at its expected value, and the variance of the noise that a gap hides."""
+def fill_gaps(data: SideInformation, df: float) -> float:
+    """Set each gap in `data.values` to its expected value, and return the variance of the noise that a gap hides."""
     if data.gaps is None:
-        return data.values, 0.0
-    values, gaps = data.values, data.gaps
-    weeks_seen = len(gaps) - gaps.sum(axis=0)
-    full = weeks_seen >= _FULL_ENOUGH * np.sort(weeks_seen)[len(weeks_seen) * 4 // 5]
-    observations = int(weeks_seen.sum()) - len(weeks_seen)
-    noise = float(np.vdot(values, values)) / observations
-    full_gaps = gaps[:, full]
+        return 0.0
+    rows, gaps = data.values.T, data.gaps
+    weeks_seen = np.full(len(rows), rows.shape[1])
+    weeks_seen[gaps.stores] -= np.count_nonzero(gaps.weeks, axis=1)
+    full = weeks_seen >= _FULL_ENOUGH * np.sort(weeks_seen)[len(rows) * 4 // 5]
+    among_full = full[gaps.stores]
+    full_gaps = Gaps(np.cumsum(full)[gaps.stores[among_full]] - 1, gaps.weeks[among_full])
+    noise = float(np.vdot(rows, rows)) / (int(weeks_seen.sum()) - len(rows))
     # Gaps among the full stores blur the factors, and each round of filling removes most of what is left.
-    for _ in range(1 + int(5 * np.sqrt(full_gaps.mean()))):
-        spectrum = Spectrum(values[:, full], df, full_gaps, noise)
-        k, _ = count_spikes(spectrum.eigenvalues, full_gaps.shape[1], df)
+    for _ in range(1 + int(5 * np.sqrt(1 - weeks_seen[full].mean() / rows.shape[1]))):
+        full_rows = rows[full]
+        spectrum = Spectrum(full_rows.T, df, full_gaps, noise)
+        k, _ = count_spikes(spectrum.eigenvalues, len(full_rows), df)
         if not k:
             break
         factors = spectrum.factors(k)
-        loadings = values[:, full].T @ factors
-        noise = float(spectrum.eigenvalues[k:].sum()) * df / ((df - k) * (len(loadings) - k))
-        values = _refilled(values, gaps, factors, loadings, noise)
-    return values, noise
+        noise = float(spectrum.eigenvalues[k:].sum()) * df / ((df - k) * (len(full_rows) - k))
+        rows[gaps.stores] = _refilled(rows[gaps.stores], gaps, factors, factors.T @ full_rows.T, noise)
+    return noise
 
 
-def _refilled(values: Array, gaps: NDArray[np.bool_], factors: Array, loadings: Array, noise: float) -> Array:
+def _refilled(rows: Array, gaps: Gaps, factors: Array, loadings: Array, noise: float) -> Array:
     """Regress each store with gaps on the factors, shrinking its loadings toward those of the full stores."""
-    gappy = gaps.any(axis=0)
-    seen, known = ~gaps[:, gappy], values[:, gappy]
-    typical = (factors @ loadings.mean(axis=0))[:, None]
+    typical = factors @ loadings.mean(axis=1)
     design = np.column_stack([np.ones(len(factors)), factors])
-    penalty = np.append(0, noise / np.maximum(loadings.var(axis=0) - noise, ROUNDING * noise))
-    fitted = typical + design @ _ridge(design, seen, known - typical, penalty[:, None])
-    filled = np.where(seen, known, fitted)
-    values = values.copy()
-    values[:, gappy] = filled - filled.mean(axis=0)
-    return values
+    penalty = np.append(0, noise / np.maximum(loadings.var(axis=1) - noise, ROUNDING * noise))
+    fitted = _ridge(design, 1.0 * ~gaps.weeks, rows - typical, penalty) @ design.T
+    fitted += typical
+    np.copyto(rows, fitted, where=gaps.weeks)
+    rows -= rows.mean(axis=1, keepdims=True)
+    return rows
 
 
-def _ridge(design: Array, seen: NDArray[np.bool_], targets: Array, penalty: Array) -> Array:
-    """One ridge regression for each column of `targets`, on the rows `seen`, by preconditioned conjugate gradients."""
-    weights = seen.astype(float)
-    diagonal = (design**2).T @ weights + penalty
-    residual: Array = design.T @ (weights * targets)
-    solution, direction = np.zeros_like(residual), np.zeros_like(residual)
-    previous, tiny = np.ones(residual.shape[1]), np.finfo(float).tiny
+def _ridge(design: Array, seen: Array, targets: Array, penalty: Array) -> Array:
+    """One ridge regression for each row of `targets`, on the weeks `seen`, by preconditioned conjugate gradients."""
+    inverse_diagonal = 1 / (seen @ design**2 + penalty)
+    residual: Array = (seen * targets) @ design
+    solution, direction, fit = np.zeros_like(residual), np.zeros_like(residual), np.empty_like(seen)
+    previous, tiny = np.ones((len(seen), 1)), np.finfo(float).tiny
     for _ in range(_SOLVER_STEPS):
-        size = (residual**2 / diagonal).sum(axis=0)
-        direction = residual / diagonal + size / (previous + tiny) * direction
-        image = design.T @ (weights * (design @ direction)) + penalty * direction
-        step = size / ((direction * image).sum(axis=0) + tiny)
+        scaled = residual * inverse_diagonal
+        size = np.vecdot(residual, scaled)[:, None]
+        direction = scaled + size / (previous + tiny) * direction
+        np.matmul(direction, design.T, out=fit)
+        fit *= seen
+        image = fit @ design + penalty * direction
+        step = size / (np.vecdot(direction, image)[:, None] + tiny)
         solution += step * direction
         residual -= step * image
         previous = size

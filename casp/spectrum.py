@@ -1,7 +1,7 @@
 """The sample spectrum of side information, from the smaller of its two Gram matrices."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,12 +15,19 @@ ROUNDING = 1e-12
 _THIN_WEEK = 0.2
 
 
+class Gaps(NamedTuple):
+    """Most stores have no gap, so only those that do are listed."""
+
+    stores: NDArray[np.intp]
+    weeks: NDArray[np.bool_]  # those stores x weeks
+
+
 @dataclass(frozen=True)
 class SideInformation:
     """Centred side information, less its empty or thin weeks and the stores that never vary."""
 
     values: Array  # weeks x varying stores, 0 in the gaps
-    gaps: NDArray[np.bool_] | None
+    gaps: Gaps | None
     varies: NDArray[np.bool_]  # one for every store given
     idle_variance: float  # what to assume when no store varies
 
@@ -41,16 +48,21 @@ class SideInformation:
         if not varies.all():
             values = values[:, varies]
         means = values.mean(axis=0)
-        if not np.isnan(means).any():
+        gappy = np.flatnonzero(np.isnan(means))
+        if not len(gappy):
             return cls(values - means, None, varies, 1.0)
-        gaps = np.isnan(values)
-        reporting = gaps.shape[1] - gaps.sum(axis=1)
+        rows = values.T[gappy]
+        missing = np.isnan(rows)
+        reporting = len(means) - np.count_nonzero(missing, axis=0)
         if (thin := reporting < _THIN_WEEK * reporting.max()).any():
             return cls.clean(np.asarray(side, dtype=float)[~thin])
-        values = np.where(gaps, 0.0, values)
-        values -= values.sum(axis=0) / (len(gaps) - gaps.sum(axis=0))
-        values[gaps] = 0.0
-        return cls(values, gaps, varies, 1.0)
+        rows[missing] = 0.0
+        rows -= (rows.sum(axis=1) / (len(values) - np.count_nonzero(missing, axis=1)))[:, None]
+        rows[missing] = 0.0
+        # Each store's weeks lie together, as filling the gaps picks out stores again and again.
+        centred = np.subtract(values, means, order="F")
+        centred.T[gappy] = rows
+        return cls(centred, Gaps(gappy, missing), varies, 1.0)
 
 
 class Spectrum:
@@ -59,14 +71,14 @@ class Spectrum:
     Each of the `gaps` adds `gap_variance` to the Gram matrix's diagonal, as the noise that it hides would have.
     """
 
-    def __init__(
-        self, values: Array, df: float, gaps: NDArray[np.bool_] | None = None, gap_variance: float = 0.0
-    ) -> None:
-        self._values, self._exact = values, gaps is None
-        self._wide = values.shape[1] > values.shape[0]
+    def __init__(self, values: Array, df: float, gaps: Gaps | None = None, gap_variance: float = 0.0) -> None:
+        self._values, self._wide = values, values.shape[1] > values.shape[0]
         gram = values @ values.T if self._wide else values.T @ values
+        self._unpadded = None if gaps is None else gram
         if gaps is not None:
-            gram.flat[:: len(gram) + 1] += gap_variance * gaps.sum(axis=int(self._wide))
+            padding = np.zeros(len(gram))
+            padding[slice(None) if self._wide else gaps.stores] = np.count_nonzero(gaps.weeks, axis=int(not self._wide))
+            gram = gram + np.diag(gap_variance * padding)
         eigenvalues, basis = np.linalg.eigh(gram)
         rank = np.count_nonzero(eigenvalues > ROUNDING * eigenvalues[-1])
         self.eigenvalues: Array = eigenvalues[::-1][:rank] / df
@@ -82,8 +94,11 @@ class Spectrum:
 
     def _across(self, values: Array, k: int) -> Array:
         """The singular vectors on the side whose Gram matrix was not formed."""
-        images: Array = values @ self._basis[:, :k]
-        if not self._exact:
-            return np.linalg.qr(images).Q
-        images /= np.sqrt(np.einsum("ij,ij->j", images, images))
-        return images
+        if self._unpadded is None:
+            images: Array = values @ self._basis[:, :k]
+            images /= np.sqrt(np.einsum("ij,ij->j", images, images))
+            return images
+        # The gaps' variance leaves the images a little skew. Their overlaps are known from the small side.
+        basis = self._basis[:, :k] / np.sqrt(self.eigenvalues[:k])
+        lengths, turn = np.linalg.eigh(basis.T @ self._unpadded @ basis)
+        return values @ (basis @ (turn / np.sqrt(np.maximum(lengths, ROUNDING))) @ turn.T)

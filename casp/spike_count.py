@@ -4,14 +4,15 @@ import math
 
 import numpy as np
 
-from casp.spectrum import Array
+from casp.spectrum import ROUNDING, Array
 
 LEVEL = 0.0005
 _TRACY_WIDOM_QUANTILE = (-1.5 * math.log(4 * math.sqrt(math.pi) * LEVEL)) ** (2 / 3)
 # The test takes the noise level as known. With fewer degrees of freedom than this to measure it, it often finds spikes
 # in pure noise, so the threshold is raised, at a rate chosen by simulation.
 _AMPLE_NOISE_DF, _SMALL_SAMPLE_RATE = 2000, 25
-_TOLERANCE = 1e-6
+_TOLERANCE = 1e-4  # on the last of Newton's steps, whose error is about its square
+_LEAST_NEWTON_SLOPE = 0.25
 _MAX_ITERATIONS = 200
 
 
@@ -38,18 +39,22 @@ def _passes(eigenvalues: Array, thresholds: Array) -> int:
 
 
 def _corrected_noise(leading: Array, start: Array, rest: Array, df: float) -> Array:
-    """The fixed point of the noise level for every k at once: row k - 1 takes the first k eigenvalues as spikes."""
-    is_spike = np.tri(len(leading))
+    """The fixed point of the noise level for every k at once: row k - 1 takes the first k eigenvalues as spikes.
+
+    The paper's update is convex in the noise level, so Newton's steps climb to its fixed point and never past it.
+    """
+    is_spike, count = np.tri(len(leading)), np.arange(1, len(leading) + 1)
     spike_sum, lower_edge = np.cumsum(leading), (1 + np.sqrt(rest / df)) ** 2
-    slope = 1 - rest / df
+    slope, floor = 1 - rest / df, (ROUNDING * leading) ** 2
     noise = start
     for _ in range(_MAX_ITERATIONS):
         linear = leading + (noise * slope)[:, None]
-        discriminant = linear * linear - np.multiply.outer(4 * noise, leading)
-        root_sum = np.vecdot(is_spike, linear + np.sqrt(np.abs(discriminant))) / 2
+        root = np.sqrt(np.maximum(linear * linear - np.multiply.outer(4 * noise, leading), floor))
+        updated = start + (spike_sum - np.vecdot(is_spike, linear + root) / 2) / rest
+        rate = (np.vecdot(is_spike, (2 * leading - linear * slope[:, None]) / root) - count * slope) / (2 * rest)
         # A row stops once its smallest root turns complex.
-        updated = np.where(leading > noise * lower_edge, start + (spike_sum - root_sum) / rest, noise)
-        if (updated <= noise * (1 + _TOLERANCE)).all():
+        step = (leading > noise * lower_edge) * (updated - noise) / np.maximum(1 - rate, _LEAST_NEWTON_SLOPE)
+        noise = noise + step
+        if (step <= _TOLERANCE * noise).all():
             break
-        noise = updated
     return noise

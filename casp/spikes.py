@@ -80,8 +80,8 @@ def fit_spikes(side: ArrayLike, *, k: int | None = None, df: float | None = None
         none = _no_values()
         return Spikes(0, none, data.idle_variance, none, np.empty((len(data.varies), 0)), corrected=corrected)
     df = weeks - 1 if df is None else max(min(df, weeks - 1), 1)
-    values, gap_variance = fill_gaps(data, df)
-    spectrum = Spectrum(values, df, data.gaps, gap_variance)
+    gap_variance = fill_gaps(data, df)
+    spectrum = Spectrum(data.values, df, data.gaps, gap_variance)
     sample = spectrum.eigenvalues
     count, thresholds = count_spikes(sample, stores, df)
     if k is not None:
@@ -91,8 +91,10 @@ def fit_spikes(side: ArrayLike, *, k: int | None = None, df: float | None = None
     eigenvalues, noise, zeta = (
         fit if corrected else (sample[:count], _plain_noise(sample, count, stores), np.ones(count))
     )
-    vectors = np.zeros((len(data.varies), count))
-    vectors[data.varies] = spectrum.vectors(count)
+    vectors = spectrum.vectors(count)
+    if stores < len(data.varies):
+        vectors, varying = np.zeros((len(data.varies), count)), vectors
+        vectors[data.varies] = varying
     return Spikes(count, eigenvalues, noise, zeta, vectors, sample, thresholds, corrected)
 
 

@@ -29,10 +29,11 @@ def estimate(method: str, side: ArrayLike, estimator: Callable[[Array], tuple[Ar
     refuse_too_many_stores(method, len(data.varies))
     if not data.varies.any():
         return data.idle_variance * np.eye(len(data.varies)), 0
-    values, noise = fill_gaps(data, len(data.values) - 1)
+    values, noise = data.values, fill_gaps(data, len(data.values) - 1)
     if data.gaps is not None:
         # Without noise of their own, filled cells would pass for stores that the factors explain perfectly.
-        values = values + data.gaps * np.random.default_rng(0).normal(0, np.sqrt(noise), values.shape)
+        stores, weeks = data.gaps
+        values.T[stores] += weeks * np.random.default_rng(0).normal(0, np.sqrt(noise), weeks.shape)
         values -= values.mean(axis=0)
     varying, k = estimator(values)
     sigma = np.median(np.diag(varying)) * np.eye(len(data.varies))
