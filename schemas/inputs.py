@@ -12,6 +12,7 @@ import polars as pl
 FIRST_DATE, LAST_DATE = date(1970, 1, 1), date(2099, 12, 31)
 MAX_NUMBER = 1e15
 MAX_ID_LENGTH = 200
+MAX_OWN_HORIZON = 260
 
 
 def _week() -> pa.Column:
@@ -34,13 +35,15 @@ def _id(*, required: bool = True, nullable: bool = False) -> pa.Column:
     )
 
 
-def _number(*, least: float = -MAX_NUMBER, required: bool = True, nullable: bool = False) -> pa.Column:
+def _number(
+    *, least: float = -MAX_NUMBER, most: float = MAX_NUMBER, required: bool = True, nullable: bool = False
+) -> pa.Column:
     return pa.Column(
         pl.Float64,
-        pa.Check.in_range(least, MAX_NUMBER),
+        pa.Check.in_range(least, most),
         required=required,
         nullable=nullable,
-        description=f"a number from {least:g} to {MAX_NUMBER:g}",
+        description=f"a number from {least:g} to {most:g}",
         metadata={"cell": "number"},
     )
 
@@ -53,6 +56,17 @@ def _flag() -> pa.Column:
         nullable=True,
         description="yes or no, true or false, or 1 or 0",
         metadata={"cell": "flag"},
+    )
+
+
+def _horizon() -> pa.Column:
+    return pa.Column(
+        pl.Float64,
+        pa.Check.isin([float(weeks) for weeks in range(1, MAX_OWN_HORIZON + 1)]),
+        required=False,
+        nullable=True,
+        description=f"a whole number of weeks from 1 to {MAX_OWN_HORIZON}",
+        metadata={"cell": "number"},
     )
 
 
@@ -94,6 +108,6 @@ STOCK = pa.DataFrameSchema(
 OWN_FORECASTS = pa.DataFrameSchema(
     {"week": _week()}
     | {name: _id(required=False) for name in ("store", "product", "level", "unit")}
-    | {name: _number(least=0, required=False, nullable=True) for name in ("horizon", "quantile")}
+    | {"horizon": _horizon(), "quantile": _number(least=0, most=1, required=False, nullable=True)}
     | {"forecast": _number(nullable=True)}
 )

@@ -2,6 +2,7 @@
 
 import shutil
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -59,16 +60,13 @@ class Staged:
         return Dates(self.name, self.reader.headers["week"], self.rows_by_date, self.reader.formats.has_times)
 
     def fill(self, encoding: Encoding) -> None:
-        self._read(encoding)
-        while not self.reader.formats.settle():
-            self._read(encoding)
+        self.reader.read_all(lambda frames: self._write(map(encoding.facts, frames)))
 
-    def _read(self, encoding: Encoding) -> None:
+    def _write(self, blocks: Iterator[pl.DataFrame]) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir()
         self.rows_by_date, repeats, total = Counter(), RepeatFinder(self.folder), 0
-        for number, frame in enumerate(self.reader.frames()):
-            facts = encoding.facts(frame)
+        for number, facts in enumerate(blocks):
             with (self.folder / f"{number:06}.parquet").open("wb") as file:
                 facts.write_parquet(file, compression="uncompressed", statistics=False)
             self._widen_key_ranges(facts)

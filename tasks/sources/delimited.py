@@ -9,11 +9,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from bs4.dammit import UnicodeDammit
 
 from casp.errors import InputError
 from tasks.sources.table import HEADER_WITHIN_ROWS, Block, RawTable, Wanted
@@ -28,8 +28,8 @@ def open_delimited(path: Path, name: str, wanted: Wanted, encoding: str | None) 
     with _stream(path) as stream:
         head = stream.read(HEAD_BYTES)
     if len(head) == HEAD_BYTES:
-        head = head.rstrip(bytes(range(128, 256))) or head  # no half character at the cut
-    encoding = _encoding(head, name, encoding)
+        head = head[: head.rfind(b"\n")]  # no half character at the cut
+    encoding = _encoding(head, encoding)
     text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
     if not text.strip():
         raise InputError(f"{name} is empty.")
@@ -50,12 +50,10 @@ def _stream(path: Path) -> Any:
     return pa.input_stream(pa.OSFile(bytes(path)), compression=compression)
 
 
-def _encoding(head: bytes, name: str, stated: str | None) -> str:
-    choices = ["utf_8", "utf_16", stated or "cp1252"]
-    match = charset_normalizer.from_bytes(head, cp_isolation=choices, threshold=10).best()
-    if match is None:
-        raise InputError(f"{name} is not text that casp can read. Save it as UTF-8 CSV, or give --encoding.")
-    return stated if stated and match.encoding == "utf_8" and head.isascii() else match.encoding
+def _encoding(head: bytes, stated: str | None) -> str:
+    """The byte-order mark's, or else the first that fits. Guessing from letter counts would garble ids."""
+    found = UnicodeDammit(head, user_encodings=["utf-8", stated or "cp1252"]).original_encoding
+    return stated if stated and head.isascii() else found or "utf-8"
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -58,7 +58,7 @@ def read_companion(path: Path, kind: Kind, workspace: Workspace) -> pl.DataFrame
         usual = {"on_order": 0.0, "case_size": 1.0}
         return frame.with_columns(pl.coalesce(f"^{column}$", value).alias(column) for column, value in usual.items())
     if "horizon" in frame.columns:
-        frame = frame.cast({"horizon": pl.Int32}, strict=False)
+        frame = frame.cast({"horizon": pl.Int32})
     return frame.drop_nulls("forecast") if "forecast" in frame.columns else frame
 
 
@@ -69,10 +69,7 @@ def _read_whole(
     if others:
         say(f"Read {table.name}, and not {some([other.name for other in others])}.")
     reader = Reader(table, schema, layout, stated)
-    while True:
-        frames = [frame.cast({pl.selectors.enum(): pl.String}) for frame in reader.frames()]
-        if reader.formats.settle():
-            break
+    frames = reader.read_all(lambda frames: [frame.cast({pl.selectors.enum(): pl.String}) for frame in frames])
     refuse_any(table.name, reader.problems)
     if not frames:
         raise InputError(f"{table.name} has no rows below its header.")
@@ -119,9 +116,9 @@ def _weekly_plan(frame: pl.DataFrame, keys: list[str], reader: Reader, layout: L
         closed = pl.col("closed").fill_null(False) if "closed" in days.columns else pl.repeat(False, pl.len())
         rolled = [_roll_up(pl.col(name).filter(~closed), layout.drivers[name]) for name in drivers]
         weeks = days.with_columns(layout.week_of(pl.col("week"))).group_by(keys, maintain_order=True)
-        plan = weeks.agg(*rolled, closed=closed.sum() == len(WEEKDAYS))
+        plan = weeks.agg(*rolled, closed=pl.when(closed.sum() == len(WEEKDAYS)).then(True))
     ids = [pl.lit(None, pl.String).alias(key) for key in ("store", "product") if key not in keys]
-    return plan.with_columns(*ids, pl.col("^closed$").fill_null(False))
+    return plan.with_columns(*ids)
 
 
 def _roll_up(days: pl.Expr, rule: str) -> pl.Expr:

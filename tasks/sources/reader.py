@@ -1,11 +1,11 @@
 """Turn a raw table into typed, validated frames, block by block, and keep a list of its bad rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 import pyarrow as pa
@@ -20,6 +20,8 @@ from tasks.sources.formats import Formats
 from tasks.sources.layout import Layout, Stated
 from tasks.sources.problems import MAX_BAD_ROWS, PROBLEMS, ROW_KEY, describe
 from tasks.sources.table import Block, RawTable, Wanted
+
+Result = TypeVar("Result")
 
 _TOTAL = r"(?i)^((grand|sub|overall)[ -]?)?(totals?|sum|summe|gesamt\w*|totaal|totale|average)\b|\btotals?:?$"
 
@@ -42,7 +44,7 @@ class _Column:
 
 
 class Reader:
-    """Go through `frames()` until `formats.settle()` is true; that is nearly always once."""
+    """One table under one schema."""
 
     def __init__(self, table: RawTable, schema: DataFrameSchema, layout: Layout, stated: Stated) -> None:
         self.table, self._schema = table, schema
@@ -65,8 +67,17 @@ class Reader:
         is_footer = pl.col("remark") & (pl.col("row") > self._last_good_row) & (self._last_good_row > 0)
         return pl.concat(self._bad).filter(~is_footer).select(*PROBLEMS).sort("row", "column")
 
-    def frames(self) -> Iterator[pl.DataFrame]:
-        """The good rows, with their `row` numbers. Ids are Enums and flags are Booleans."""
+    def read_all(self, consume: Callable[[Iterator[pl.DataFrame]], Result]) -> Result:
+        """Give `consume` the good rows, with their `row` numbers. Ids are Enums and flags are Booleans.
+
+        It is called again if late rows show that early ones were read in the wrong format.
+        """
+        while True:
+            result = consume(self._frames())
+            if self.formats.settle():
+                return result
+
+    def _frames(self) -> Iterator[pl.DataFrame]:
         self._bad, self._last_good_row = [], 0
         flags = [name for name in self._places if self._kind(name) == "flag"]
         for block in self._blocks():

@@ -11,6 +11,9 @@ import polars as pl
 from casp.errors import InputError
 from tasks.sources.table import HEADER_WITHIN_ROWS, Block, RawTable, Wanted
 
+# As text, 1.250 may be over a thousand, and a long code has all of its digits.
+_DEPENDS_ON_TYPE = r"\d[.,]\d{3}(\D|$)|\d{16}"
+
 
 def open_workbook(path: Path, name: str, wanted: Wanted, sheet: str | None) -> list[RawTable]:
     workbook = fastexcel.read_excel(path.read_bytes())
@@ -36,10 +39,17 @@ def _sheet_table(cells: pl.DataFrame, load: Callable[..., fastexcel.ExcelSheet],
     def blocks(columns: list[int]) -> Iterator[Block]:
         texts = [cells.to_series(at)[first:] for at in columns]
         numbers = [text.cast(pl.Float64, strict=False).fill_nan(None) for text in texts]
-        # As text, 1.250 may be over a thousand. Read as Booleans, a sheet's text cells are null, which tells them.
-        if any(text.str.contains(r"\d[.,]\d{3}(\D|$)").any() for text in texts):
+        if any(text.str.contains(_DEPENDS_ON_TYPE).any() for text in texts):
+            # Read as Booleans, number cells have a value and text cells have none.
             is_text = load(dtypes="boolean").to_polars()[first:].select(pl.all().is_null())
             numbers = [column.set(is_text.to_series(at), None) for at, column in zip(columns, numbers, strict=True)]
+            texts = list(map(_as_shown, texts, numbers))
         yield Block(np.arange(first, cells.height) + 1, [text.to_arrow() for text in texts], numbers=numbers)
 
     return RawTable(name, list(cells.row(first - 1)), blocks, likely_decimal=None)
+
+
+def _as_shown(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """A number cell keeps 15 digits, so a longer code is given as the sheet shows it, and refused as an id."""
+    long = (numbers.abs() >= 1e15).arg_true()
+    return text.scatter(long, pl.Series([f"{number:E}" for number in numbers.gather(long)], dtype=pl.String))

@@ -2,12 +2,17 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from tasks.files import scratch
+from schemas import inputs as schemas
 from tasks.load.commit import commit
 from tasks.load.outcome import report
 from tasks.load.prepare import prepare
+from tasks.load.steps import staging_area
 from tasks.settings import read_settings
+from tasks.sources.files import open_file
+from tasks.sources.layout import Layout
+from tasks.sources.reader import Reader
 from tasks.sources.request import Request
+from tasks.sources.table import Wanted
 from tasks.warehouse import connect
 
 MONDAY = date(2024, 1, 1)
@@ -16,11 +21,22 @@ MONDAY = date(2024, 1, 1)
 def load(workspace, *sales, **options):
     """The load flow's steps, without Prefect."""
     request = Request.checked({"sales": [str(path) for path in sales], **options})
-    with scratch(workspace) as folder:
+    with staging_area(workspace) as folder:
         prepared = prepare(workspace, request, read_settings(workspace).source, folder)
         loads = commit(workspace, prepared)
     report(workspace, prepared, loads)
     return loads
+
+
+def read(path, **options):
+    """The good rows of a sales file and its problems, without a warehouse."""
+    stated = Request.checked(options).stated
+    layout = Layout().told(stated)
+    schema = schemas.sales(layout.drivers, layout.prices)
+    [table] = open_file(path, path.name, Wanted.of(schema, layout), layout.encoding, stated.sheet)
+    reader = Reader(table, schema, layout, stated)
+    rows = reader.read_all(lambda frames: [row for frame in frames for row in frame.rows()])
+    return [row[1:] for row in sorted(rows)], reader.problems.select("row", "column", "value").rows()
 
 
 def query(workspace, text):
@@ -56,3 +72,11 @@ def grid(weeks, stores="abcde", products=("cola",), first=MONDAY):
 
 def frame(rows):
     return pl.DataFrame(rows, schema=["week", "store", "product", "units"], orient="row")
+
+
+def day(number):
+    return MONDAY + timedelta(days=number)
+
+
+def counts(loaded):
+    return loaded.new_rows, loaded.corrected_rows, loaded.unchanged_rows, loaded.quarantined_rows

@@ -1,0 +1,62 @@
+"""Random loads and undos, against a model made of dictionaries."""
+
+import random
+from collections import Counter
+from itertools import product
+
+import pytest
+
+from tasks.load.undo import undo_load
+from tests.load.helpers import day, load, query, stored, week, write
+
+
+def replay(files):
+    """The figures in force are those of the latest standing file to name each key."""
+    return {key: units for figures in files.values() for key, units in figures.items()}
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("grain", ["weekly", "daily"])
+def test_any_history_of_loads_and_undos_equals_replaying_the_loads_that_stand(shop, grain, seed):
+    chance = random.Random(f"{grain} {seed}")
+    keys = list(product(map(week if grain == "weekly" else day, range(3)), ["7", "007"], ["cola", "tea"]))
+    standing = {}
+    for step in range(12):
+        if step % 3 == 2 and standing:
+            undone = chance.choice(list(standing))
+            undo_load(shop, undone)
+            del standing[undone]
+        else:
+            pick = chance.sample if grain == "weekly" else chance.choices
+            rows = [(*key, chance.choice([-1, 2])) for key in pick(keys, k=8)]
+            figures = Counter()
+            for *key, units in rows:
+                figures[tuple(key)] += units
+            loaded = load(shop, write(shop, f"{step}.csv", rows), grain=grain)[0]
+            before = replay(standing)
+            changed = sum(before.get(key) != units for key, units in figures.items())
+            assert loaded.new_rows + loaded.corrected_rows == changed
+            if loaded.load_id:
+                standing[loaded.load_id] = figures
+        found = query(shop, "select date, store, product, units from sales_history where replaced_by is null")
+        assert sorted(found) == sorted((*key, units) for key, units in replay(standing).items())
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_till_rows_dealt_to_overlapping_files_by_day_add_up_to_their_weeks(shop, seed):
+    chance = random.Random(seed)
+    tills = [
+        (number, store, chance.choice(["cola", "tea"]), chance.randint(-1, 3))
+        for number, store, _ in product(range(28), "ab", range(4))
+    ]
+    files = [set(chance.sample(range(28), 12)) for _ in range(3)]
+    files.append(set(range(28)).difference(*files) | {0})
+    paths = [
+        write(shop, f"{at}.csv", [(day(number), *rest) for number, *rest in tills if number in days])
+        for at, days in enumerate(files)
+    ]
+    load(shop, *paths)
+    weekly = Counter()
+    for number, store, item, units in tills:
+        weekly[week(number // 7), store, item] += units
+    assert stored(shop) == sorted((*key, units) for key, units in weekly.items())

@@ -1,0 +1,44 @@
+import polars as pl
+import pytest
+
+from casp.errors import InputError
+from tasks import snapshot
+from tasks.load.undo import undo_load
+from tasks.snapshot import read_batch, take_snapshot
+from tests.load.helpers import grid, load, week, write
+
+ROWS = grid(range(6), products=("cola", "milk", "tea"))
+
+
+def rows_of(batch):
+    return sorted(read_batch(batch).cast({"store": pl.String, "product": pl.String}).rows())
+
+
+@pytest.mark.parametrize("buffer_rows", [16, 1000])
+def test_batches_hold_whole_products_up_to_a_date(shop, monkeypatch, buffer_rows):
+    monkeypatch.setattr(snapshot, "BUFFER_ROWS", buffer_rows)
+    load(shop, write(shop, "a.csv", ROWS), stores=str(write(shop, "stores.csv", [("a", "NA")], "store,chain")))
+    taken = take_snapshot(shop, shop.root / "copy", as_of=week(4), batch_rows=1)
+    expected = [[row for row in ROWS if row[2] == name and row[0] <= week(4)] for name in ("cola", "milk", "tea")]
+    assert list(map(rows_of, taken.batches)) == expected
+    assert (taken.rows, taken.last_week) == (75, week(4))
+    assert taken.stores.rows() == [("a", "NA"), *((store, None) for store in "bcde")]
+    assert sorted((shop.root / "copy").iterdir()) == taken.batches
+
+
+def test_a_quarantined_row_is_unknown_not_zero_until_it_is_corrected(shop):
+    *good, last = ROWS
+    load(shop, write(shop, "a.csv", [*good, (*last[:3], "lots")]))
+    first = take_snapshot(shop, shop.root / "first")
+    assert rows_of(first.batches[0]) == [*((*row, None) for row in good), (*last[:3], 0, True)]
+
+    load(shop, write(shop, "b.csv", [last]))
+    second = take_snapshot(shop, shop.root / "second")
+    assert rows_of(second.batches[0]) == ROWS
+    undo_load(shop)
+    assert first.version == take_snapshot(shop, shop.root / "third").version != second.version
+
+
+def test_with_no_sales_the_message_says_what_to_do(shop):
+    with pytest.raises(InputError, match="Start with casp load"):
+        take_snapshot(shop, shop.root / "copy")

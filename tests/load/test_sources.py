@@ -1,0 +1,94 @@
+"""Parquet, Excel, globs and the drop folder."""
+
+import os
+from datetime import UTC, datetime
+
+import openpyxl
+import polars as pl
+import pytest
+
+from casp.errors import InputError
+from tasks.load.undo import undo_load
+from tests.load.helpers import MONDAY, counts, frame, grid, load, read, stored, week, write
+
+HEADER = ["week", "store", "product", "units"]
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_parquet_of_other_types_reads_as_text_does(tmp_path):
+    late = pl.Series([datetime(2024, 1, 2, 3, tzinfo=UTC)] * 2).dt.convert_time_zone("America/Chicago")
+    columns = {"week": late, "store": [7.0, 8.0], "product": [2**62, 2**62 + 1], "out_of_stock": [True, None]}
+    pl.DataFrame(columns | {"units": pl.Series([1.17, 2], dtype=pl.Float32)}).write_parquet(tmp_path / "a.parquet")
+    rows = [(MONDAY, "7", str(2**62), 1.17, True), (MONDAY, "8", str(2**62 + 1), 2, None)]
+    assert read(tmp_path / "a.parquet") == (rows, [])
+
+
+@pytest.mark.parametrize("name", ["sales.parquet", "sales.xlsx"])
+def test_a_file_that_is_not_what_its_ending_says_is_refused(shop, name):
+    with pytest.raises(InputError, match="not what its ending says"):
+        read(write(shop, name, grid([0])))
+
+
+def test_a_sheet_keeps_its_row_numbers_and_tells_numbers_from_text(tmp_path):
+    code = "12345678901234567891"
+    body = [[MONDAY, 7, code, 1.234], [MONDAY, "007", 4006381333931, "1.250"], ["2024-01-01", 8, "tea", "0,5"]]
+    bad = [[MONDAY, 9, "tea", "many"], [MONDAY, 9, float(code), 1], ["Total", None, None, 5]]
+    rows, problems = read(workbook(tmp_path / "a.xlsx", Sales=[[], ["Report"], HEADER, *body, *bad]))
+    assert rows == [(MONDAY, "7", code, 1.234), (MONDAY, "007", "4006381333931", 1250), (MONDAY, "8", "tea", 0.5)]
+    assert problems == [(7, "units", "many"), (8, "product", "1.234568E+19")]
+
+
+def test_every_sheet_of_sales_is_loaded_unless_one_is_named(shop):
+    sheets = {"Notes": [["Read me"]], "Old": [HEADER, *grid([0, 1])], "New": [HEADER, *grid([2])]}
+    path = workbook(shop.root / "a.xlsx", **sheets)
+    load(shop, path, sheet="New")
+    assert stored(shop) == grid([2])
+    load(shop, path)
+    assert stored(shop) == grid([0, 1, 2])
+
+
+def test_a_glob_loads_its_files_and_a_name_with_brackets_is_only_a_name(shop):
+    write(shop, "in/a[1].csv", grid([0, 1]))
+    write(shop, "in/a1.csv", grid([2]))
+    frame(grid([3])).write_parquet(shop.root / "in/b.parquet")
+    load(shop, "in/a[1].csv")
+    assert stored(shop) == grid([0, 1])
+    load(shop, "in/*")
+    assert stored(shop) == grid(range(4))
+    with pytest.raises(InputError, match=r"No file found at out/\*"):
+        load(shop, "out/*")
+
+
+def test_the_drop_folder_is_read_oldest_first_and_each_file_once(shop):
+    os.utime(write(shop, "incoming/z.csv", grid([0, 1])), (1, 1))
+    write(shop, "incoming/a.csv", [(week(1), "a", "cola", 5)])
+    for ignored in (".hidden.csv", "~$open.xlsx", "b.csv.part"):
+        write(shop, f"incoming/{ignored}", ["nonsense"])
+    assert [counts(loaded) for loaded in load(shop)] == [(10, 0, 0, 0), (0, 1, 0, 0)]
+    assert load(shop) == []
+
+
+def test_a_dropped_file_is_read_again_when_it_grows_but_not_when_it_was_undone(shop):
+    write(shop, "incoming/a.csv", grid([0, 1]))
+    load(shop)
+    path = write(shop, "incoming/a.csv", grid([0, 1, 2]))
+    assert counts(load(shop)[0]) == (5, 0, 10, 0)
+    undo_load(shop)
+    os.utime(path, (1, 1))
+    load(shop)
+    assert stored(shop) == grid([0, 1])
+
+
+def test_with_no_source_at_all_the_message_says_what_to_do(shop):
+    with pytest.raises(InputError, match=r"nothing to load.*incoming/"):
+        load(shop)
