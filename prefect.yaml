@@ -26,7 +26,7 @@ deployments:
   - <<: *common
     name: weekly
     entrypoint: flows.weekly.weekly_flow
-    description: Pull new sales, check the feed, score earlier forecasts, then forecast and report.
+    description: Pull new sales, check the feed, forecast and report, then score the earlier forecasts.
     schedules:
       - cron: 0 6 * * MON
         timezone: UTC

@@ -5,6 +5,7 @@ import json
 import shlex
 import sys
 from contextlib import suppress
+from pkgutil import resolve_name
 from typing import Any
 
 from prefect.client.orchestration import SyncPrefectClient
@@ -13,7 +14,7 @@ from prefect.client.schemas.objects import DeploymentSchedule
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
-from prefect.flows import Flow, load_flow_from_entrypoint
+from prefect.flows import Flow
 from prefect.workers.process import ProcessWorker
 
 from tasks.workspace import Workspace
@@ -23,15 +24,14 @@ OUR_SLUG = "casp-"
 
 def register(client: SyncPrefectClient, definition: dict[str, Any], workspace: Workspace) -> DeploymentResponse:
     """Create or update one deployment. An unchanged one is left alone, with the runs already scheduled for it."""
-    flow: Flow[..., Any] = load_flow_from_entrypoint(definition["entrypoint"])
+    flow: Flow[..., Any] = resolve_name(definition["entrypoint"])
     pool = definition["work_pool"]
     schema = flow.parameters.model_dump_for_openapi()
     parameters = definition["parameters"] | {"workspace": str(workspace.root)}
-    job_variables = pool["job_variables"] | {
-        "command": shlex.join([sys.executable, "-P", "-m", "tasks.prefect_server.run"]),
-        "working_dir": str(workspace.root),
-    }
-    version = _digest([definition, schema, job_variables])
+    # No working_dir: Prefect imports from there first, and the workspace may have a flows/ of its own.
+    command = shlex.join([sys.executable, "-P", "-m", "tasks.prefect_server.run"])
+    job_variables = pool["job_variables"] | {"command": command}
+    version = _digest([definition, schema, parameters, job_variables])
     try:
         existing = client.read_deployment_by_name(f"{flow.name}/{definition['name']}")
     except ObjectNotFound:

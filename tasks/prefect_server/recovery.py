@@ -1,11 +1,12 @@
 """Close the runs that were under way when `casp serve` last died, so that they block no others."""
 
+from pkgutil import resolve_name
+
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import DeploymentResponse
-from prefect.flows import load_flow_from_entrypoint
 from prefect.states import Crashed, Scheduled
 
 from tasks.notify import notify
@@ -21,7 +22,7 @@ def recover(client: SyncPrefectClient, deployments: list[DeploymentResponse]) ->
                 client.set_flow_run_state(run.id, Scheduled(scheduled_time=run.expected_start_time), force=True)
                 continue
             client.set_flow_run_state(run.id, Crashed(message=CUT_OFF), force=True)
-            notify(load_flow_from_entrypoint(str(deployment.entrypoint)), run, Crashed(message=CUT_OFF))
+            notify(resolve_name(str(deployment.entrypoint)), run, Crashed(message=CUT_OFF))
         # The count of taken slots is stored, but the leases that would free them were only in the server's memory.
         if limit := deployment.global_concurrency_limit:
             client.update_global_concurrency_limit(limit.name, GlobalConcurrencyLimitUpdate(active_slots=0))

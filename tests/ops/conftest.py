@@ -12,15 +12,17 @@ class Shop:
 
     def __init__(self, folder, latest):
         self.folder, self.latest = folder, latest
+        cron = f"0 6 1 {(latest.month + 5) % 12 + 1} *"
+        self.distant_schedules = f'[schedule]\nweekly = "{cron}"\nmonthly_backtest = "{cron}"\n'
         retailer = Retailer(stores=20, chains=2, products=2, weeks=40, last_week=latest)
-        self._sales = retailer.sales().select("week", "store", "product", "units")
+        self.sales = retailer.sales().select("week", "store", "product", "units")
         retailer.store_table().write_csv(folder / "stores.csv")
-        self._sales.filter(pl.col("week") < latest).write_csv(folder / "history.csv")
+        self.sales.filter(pl.col("week") < latest).write_csv(folder / "history.csv")
         load_flow(str(folder), ["history.csv"], stores="stores.csv")
         (folder / "incoming").mkdir(exist_ok=True)
 
     def drop_latest_week(self, change=lambda week: week):
-        change(self._sales.filter(week=self.latest)).write_csv(self.folder / "incoming/latest.csv")
+        change(self.sales.filter(week=self.latest)).write_csv(self.folder / "incoming/latest.csv")
 
     def published_weeks(self):
         return pl.read_parquet(self.folder / "published/forecasts.parquet")["week"].unique().to_list()

@@ -8,6 +8,7 @@ import time
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import httpx
 import psutil
 
 
@@ -34,6 +35,17 @@ def is_gone(process):
 
 def listening_hosts(processes):
     return {link.laddr.ip for process in processes for link in process.net_connections() if link.status == "LISTEN"}
+
+
+def assert_guarded(api, workspace):
+    """The server wants a password that only its owner can read, and lets no other site's page see its answers."""
+    password = workspace / ".casp/prefect/password"
+    assert password.stat().st_mode & 0o077 == 0
+    with httpx.Client(base_url=api, headers={"Origin": "http://a.example"}, timeout=180) as client:
+        assert client.post("/flows/count").status_code == 401
+        answer = client.post("/flows/count", auth=tuple(password.read_text().strip().split(":")))
+    assert answer.status_code == 200
+    assert "access-control-allow-origin" not in answer.headers
 
 
 def history(workspace, query):

@@ -8,16 +8,18 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
-import httpx
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
 from tasks.warehouse import connect
 from tasks.workspace import Workspace
-from tests.ops.support import eventually, is_gone, listening_hosts, unconfigured, webhook
+from tests.ops.support import assert_guarded, eventually, is_gone, listening_hosts, unconfigured, webhook
+
+WEEK = timedelta(weeks=1)
 
 
 class Serving:
@@ -32,16 +34,17 @@ class Serving:
         self.weekly = self.call("GET", "/deployments/name/weekly/weekly")
 
     def call(self, method, path, body=None):
-        response = httpx.request(
-            method, f"{self.url}/api{path}", json=body, auth=tuple(self.login.split(":")), timeout=60
-        )
-        return response.raise_for_status().json() if response.content else response.raise_for_status()
+        # Prefect's client, since it tries again when the server's database is busy.
+        with SyncPrefectClient(f"{self.url}/api", auth_string=self.login) as client:
+            response = client.request(method, path, json=body)
+        return response.json() if response.content else None
 
     def runs(self, *states):
         return self.call("POST", "/flow_runs/filter", {"flow_runs": {"state": {"type": {"any_": states}}}})
 
-    def start_weekly(self):
-        return self.call("POST", f"/deployments/{self.weekly['id']}/create_flow_run", {})["id"]
+    def start_weekly(self, late_by=timedelta()):
+        state = {"type": "SCHEDULED", "state_details": {"scheduled_time": (datetime.now(UTC) - late_by).isoformat()}}
+        return self.call("POST", f"/deployments/{self.weekly['id']}/create_flow_run", {"state": state})["id"]
 
     def family(self):
         return [(parent := psutil.Process(self.process.pid)), *parent.children(recursive=True)]
@@ -68,8 +71,7 @@ def serve(casp_command, folder):
 @pytest.fixture
 def quiet_shop(shop):
     """Its own crons are months away, and it has files with the names of our packages."""
-    cron = f"0 6 1 {(shop.latest.month + 5) % 12 + 1} *"
-    (shop.folder / "casp.toml").write_text(f'[schedule]\nweekly = "{cron}"\nmonthly_backtest = "{cron}"')
+    (shop.folder / "casp.toml").write_text(shop.distant_schedules)
     (shop.folder / "flows").mkdir()
     for name in ("tasks.py", "flows/__init__.py"):
         (shop.folder / name).write_text("raise SystemExit('this is the file of the user')")
@@ -79,27 +81,37 @@ def quiet_shop(shop):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
 def test_a_schedule_fires_and_people_can_see_the_result(quiet_shop, casp_command):
-    folder = quiet_shop.folder
+    folder, coming = quiet_shop.folder, quiet_shop.latest + WEEK
     with serve(casp_command, folder) as serving:
         assert listening_hosts(serving.family()) == {"127.0.0.1"}
-        assert httpx.post(f"{serving.url}/api/flows/count").status_code == 401
-        assert (
-            "access-control-allow-origin" not in httpx.get(serving.url, headers={"Origin": "http://a.example"}).headers
-        )
+        assert_guarded(f"{serving.url}/api", folder)
 
-        soon = datetime.now(UTC) + timedelta(seconds=15)
+        soon = datetime.now(UTC) + timedelta(seconds=20)
         once = {"rrule": f"DTSTART:{soon:%Y%m%dT%H%M%S}\nRRULE:FREQ=WEEKLY;COUNT=1", "timezone": "UTC"}
         serving.call("POST", f"/deployments/{serving.weekly['id']}/schedules", [{"schedule": once}])
         (run,) = eventually(lambda: serving.runs("COMPLETED", "FAILED", "CRASHED"))
         assert (run["state_name"], run["auto_scheduled"]) == ("Completed", True), run["state"]["message"]
-        with connect(Workspace(folder)) as warehouse:
-            stored = warehouse.sql("select distinct week from forecasts").fetchall()
-        assert stored == [(quiet_shop.latest + timedelta(weeks=1),)]
+        assert stored_weeks(folder) == quiet_shop.published_weeks() == [coming]
 
         look_in_a_browser(serving, run, next((folder / "reports").glob("forecast-*.html")))
         output = serving.stop(signal.SIGTERM)
     assert serving.process.returncode == 0
     assert "Traceback" not in output
+
+    # History and schedules outlive the restart, and a run missed weeks ago leaves the newer forecast in place.
+    with serve(casp_command, folder) as serving:
+        assert len(serving.weekly["schedules"]) == 2
+        assert [earlier["id"] for earlier in serving.runs("COMPLETED")] == [run["id"]]
+        serving.start_weekly(late_by=3 * WEEK)
+        eventually(lambda: len(serving.runs("COMPLETED", "FAILED", "CRASHED")) == 2)
+        serving.stop(signal.SIGTERM)
+    assert stored_weeks(folder) == [coming - 2 * WEEK, coming]
+    assert quiet_shop.published_weeks() == [coming]
+
+
+def stored_weeks(folder):
+    with connect(Workspace(folder)) as warehouse:
+        return [week for (week,) in warehouse.sql("select distinct week from forecasts order by week").fetchall()]
 
 
 def look_in_a_browser(serving, run, report):

@@ -1,19 +1,17 @@
 """How a command finds or starts its Prefect server."""
 
-import json
 import os
 import socket
 import subprocess
 import sys
 
-import httpx
 import psutil
 
-from tests.ops.support import eventually, history, is_gone, listening_hosts, unconfigured
+from tests.ops.support import assert_guarded, eventually, history, is_gone, listening_hosts, unconfigured
 
 # Says where its server is, runs some tasks whenever it is given a number, and ends with its input.
 COMMAND = """
-import json, os, sys
+import os, sys
 from pathlib import Path
 from flows.cli.session import prefect_session
 from tasks.workspace import Workspace
@@ -28,7 +26,7 @@ with prefect_session(Workspace(Path.cwd())):
         for _ in range(count):
             step()
 
-    print(json.dumps([os.environ["PREFECT_API_URL"], os.environ["PREFECT_API_AUTH_STRING"]]), flush=True)
+    print(os.environ["PREFECT_API_URL"], flush=True)
     for line in sys.stdin:
         steps(int(line))
 """
@@ -62,15 +60,11 @@ def test_servers_started_for_one_run(tmp_path):
     eventually(lambda: is_gone(server), seconds=10)
 
     with start(tmp_path) as first, start(tmp_path) as second:
-        url, login = json.loads(first.stdout.readline())
+        url = first.stdout.readline().strip()
         second.stdout.readline()
         servers = [*psutil.Process(first.pid).children(), *psutil.Process(second.pid).children()]
         assert listening_hosts(servers) == {"127.0.0.1"}
-        assert httpx.post(f"{url}/flows/count", timeout=180).status_code == 401
-        answer = httpx.post(f"{url}/flows/count", auth=tuple(login.split(":")), headers={"Origin": "http://a.example"})
-        assert answer.status_code == 200
-        assert "access-control-allow-origin" not in answer.headers
-        assert (tmp_path / ".casp/prefect/password").stat().st_mode & 0o077 == 0
+        assert_guarded(url, tmp_path)
 
         second.stdin.write("10\n")
         second.stdin.flush()

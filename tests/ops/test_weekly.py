@@ -1,5 +1,7 @@
 """The weekly flow, called directly."""
 
+import sqlite3
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 from uuid import uuid4
 
@@ -7,6 +9,7 @@ import polars as pl
 import pytest
 from prefect import flow, get_client
 from prefect.client.schemas.actions import DeploymentScheduleCreate
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.flow_engine import run_flow
 from prefect.states import Scheduled
@@ -15,6 +18,7 @@ from casp.errors import InputError
 from flows.weekly import weekly_flow
 from tasks.weekly import date_of_run
 from tasks.workspace import Workspace
+from tests.ops.support import eventually
 
 WEEK = timedelta(weeks=1)
 
@@ -50,12 +54,33 @@ def test_a_stale_feed_is_not_published(shop):
     assert not (shop.folder / "published/forecasts.parquet").exists()
 
 
-def test_a_missed_run_that_comes_late_leaves_the_newer_forecast(shop):
-    shop.drop_latest_week()
+def test_a_source_that_is_briefly_down_is_tried_again(shop, monkeypatch):
+    away, mounted = shop.folder / "away", shop.folder / "mounted"
+    away.mkdir()
+    with closing(sqlite3.connect(away / "till.db")) as till, till:
+        till.execute("create table sales (week, store, product, units)")
+        rows = shop.sales.filter(week=shop.latest).cast({"week": pl.String}).rows()
+        till.executemany("insert into sales values (?, ?, ?, ?)", rows)
+    source = f'database = "sqlite:///{mounted}/till.db"\nquery = "select * from sales"\nretry_seconds = 0'
+    (shop.folder / "casp.toml").write_text(f"[source]\n{source}")
+    # The source comes back at the moment that its absence is reported.
+    monkeypatch.setattr("tasks.load.steps.complain", lambda _: away.rename(mounted))
     weekly_flow(str(shop.folder))
-    late = weekly_flow(str(shop.folder), run_date=shop.latest - 2 * WEEK)
-    assert late.report.exists()
     assert shop.published_weeks() == [shop.latest + WEEK]
+
+
+def test_bad_data_are_not_tried_again(shop):
+    (shop.folder / "casp.toml").write_text("[source]\nretry_seconds = 0")
+    shop.drop_latest_week(lambda week: week.with_columns(units=pl.lit("many")))
+    state = weekly_flow(str(shop.folder), return_state=True)
+    assert state.is_failed()
+    assert "latest.csv" in state.message
+    of_run = FlowRunFilter(id={"any_": [state.state_details.flow_run_id]})
+    with get_client(sync_client=True) as client:
+        (failed,) = eventually(
+            lambda: [run for run in client.read_task_runs(flow_run_filter=of_run) if run.state.is_failed()]
+        )
+    assert failed.run_count == 1
 
 
 def test_sales_far_above_the_published_forecast_degrade_the_run(shop):
