@@ -35,7 +35,7 @@ def _options(
 def main() -> None:
     # Prefect's import makes many objects and no garbage. Searching them, on the way in and on the way out,
     # would take a quarter of a short command's time.
-    gc.set_threshold(20_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     with one_message_on_failure():
         app()
