@@ -1,6 +1,6 @@
 """Run a job on a batch of products. The results do not depend on how products are batched."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -9,7 +9,7 @@ import polars as pl
 from threadpoolctl import ThreadpoolController
 
 from casp.job import Job, positions, week_numbers
-from casp.model.arrays import Array, Index, carry_forward
+from casp.model.arrays import Array, Index, Mask, carry_forward
 from casp.model.orders import in_cases
 from casp.model.panel import Panel
 from casp.model.product import forecast_product
@@ -77,16 +77,16 @@ def _panels(job: Job, sales: pl.DataFrame) -> Iterator[tuple[str, Panel]]:
         column = np.where(present, np.cumsum(present) - 1, -1)
         shape = len(dates), int(present.sum())
         cells = weeks[rows] * shape[1] + column[stores[rows]]
-        grids = np.full((len(values) + 1, *shape), np.nan)
-        for grid, source in zip(grids, values, strict=False):
+        grids = np.full((len(values), *shape), np.nan)
+        for grid, source in zip(grids, values, strict=True):
             grid.ravel()[cells] = source[rows]
         empty_shelf = np.zeros(shape, dtype=bool)
         if out_of_stock is not None:
             empty_shelf.ravel()[cells] = out_of_stock[rows]
-        for plan in (plans[key] for key in (None, product) if key in plans):
-            _lay_over(grids[1:], plan, [*job.drivers, "closed"], column)
         closed = np.zeros(shape, dtype=bool)
-        closed[job.weeks :] = carry_forward(grids[-1, job.weeks :]) > 0
+        for plan in (plans[key] for key in (None, product) if key in plans):
+            _lay_over(grids[1:], plan, job.drivers, column)
+            closed |= _closures(plan, shape, column)
         own_forecast = None
         if product in own:
             own_forecast = np.full(shape, np.nan)
@@ -97,7 +97,7 @@ def _panels(job: Job, sales: pl.DataFrame) -> Iterator[tuple[str, Panel]]:
                 dates,
                 np.flatnonzero(present),
                 grids[0],
-                grids[1:-1],
+                grids[1:],
                 job.reported[:, present],
                 empty_shelf,
                 closed,
@@ -107,7 +107,15 @@ def _panels(job: Job, sales: pl.DataFrame) -> Iterator[tuple[str, Panel]]:
         )
 
 
-def _lay_over(grids: Array, rows: pl.DataFrame, names: list[str], column: Index) -> None:
+def _closures(plan: pl.DataFrame, shape: tuple[int, int], column: Index) -> Mask:
+    """A closure lasts until a row of the same kind ends it: one for a whole product cannot reopen a store."""
+    marks = np.full((2, *shape), np.nan)
+    for kind, rows in zip(marks, (plan.filter(pl.col("store") < 0), plan.filter(pl.col("store") >= 0)), strict=True):
+        _lay_over(kind[None], rows, ["closed"], column)
+    return (carry_forward(marks[0]) > 0) | (carry_forward(marks[1]) > 0)
+
+
+def _lay_over(grids: Array, rows: pl.DataFrame, names: Sequence[str], column: Index) -> None:
     """Write the rows' values into (names, weeks, stores): first those for every store, then those for one."""
     weeks, stores = rows["week"].to_numpy(), rows["store"].to_numpy()
     for grid, name in zip(grids, names, strict=True):

@@ -24,9 +24,13 @@ class Survey:
 
 def survey(sales: pl.DataFrame, drivers: Sequence[str] = ()) -> Survey:
     reports = sales.lazy().select("week", "store").unique().cast({"store": pl.String})
-    products = sales.lazy().group_by("week", "product").agg(
-        pl.col("units").clip(0).sum().cast(pl.Float64),
-        pl.len().alias("stores"),
-        *(pl.col(driver).cast(pl.Float64).mean().alias(f"driver {index}") for index, driver in enumerate(drivers)),
+    products = (
+        sales.lazy()
+        .group_by("week", "product")
+        .agg(
+            pl.col("units").clip(0).sum().cast(pl.Float64),
+            pl.len().alias("stores"),
+            *(pl.col(driver).cast(pl.Float64).mean().alias(f"driver {index}") for index, driver in enumerate(drivers)),
+        )
     )
     return Survey(*pl.collect_all([reports, products.cast({"product": pl.String})]))

@@ -1,6 +1,6 @@
 """The tables that a forecast or a backtest returns."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -55,23 +55,23 @@ SCHEMAS: dict[str, dict[str, Any]] = {
 }
 
 
-def _empty(name: str) -> Any:
-    return field(default_factory=lambda: pl.DataFrame(schema=SCHEMAS[name]))
+def _empty(name: str) -> Callable[[], pl.DataFrame]:
+    return pl.DataFrame(schema=SCHEMAS[name]).clone
 
 
 @dataclass(frozen=True)
 class Tables:
     """The result of a forecast or a backtest; `SCHEMAS` gives each table's columns and grain."""
 
-    forecasts: pl.DataFrame = _empty("forecasts")
-    orders: pl.DataFrame = _empty("orders")
-    scores: pl.DataFrame = _empty("scores")
-    models: pl.DataFrame = _empty("models")
-    explanations: pl.DataFrame = _empty("explanations")
-    fans: pl.DataFrame = _empty("fans")
-    history: pl.DataFrame = _empty("history")
-    flags: pl.DataFrame = _empty("flags")
-    notes: pl.DataFrame = _empty("notes")
+    forecasts: pl.DataFrame = field(default_factory=_empty("forecasts"))
+    orders: pl.DataFrame = field(default_factory=_empty("orders"))
+    scores: pl.DataFrame = field(default_factory=_empty("scores"))
+    models: pl.DataFrame = field(default_factory=_empty("models"))
+    explanations: pl.DataFrame = field(default_factory=_empty("explanations"))
+    fans: pl.DataFrame = field(default_factory=_empty("fans"))
+    history: pl.DataFrame = field(default_factory=_empty("history"))
+    flags: pl.DataFrame = field(default_factory=_empty("flags"))
+    notes: pl.DataFrame = field(default_factory=_empty("notes"))
 
     def by_name(self) -> dict[str, pl.DataFrame]:
         return {table.name: getattr(self, table.name) for table in fields(self)}

@@ -6,21 +6,22 @@ from datetime import date
 import numpy as np
 
 from casp.model import drivers as driver_model
-from casp.model.arrays import TINY, Array, Mask, discounts, ratio
+from casp.model.arrays import TINY, Array, Mask, delay, discounts, ratio
 from casp.model.common import Common
 from casp.model.demand import Demand
 from casp.model.drivers import Driver, Effects
 from casp.model.local import Local
 from casp.model.panel import Panel
-from casp.model.patterns import calendar_patterns
+from casp.model.patterns import WEEKS_IN_YEAR, calendar_patterns
 from casp.model.suspects import find_suspects
 from casp.options import Options
 
-OFFSET = 0.15  # of the store's mean, plus the share of weeks without a sale
-ZERO_OFFSET = 1.0
-SLOPE_PRIOR = 0.1  # how much stores differ in how far they swing with the rest
+OFFSET = 0.3  # of the store's mean
+ZERO_OFFSET = 3.0  # more, times the share of weeks without a sale
+SLOPE_PRIOR = 0.07  # how much stores differ in how far they swing with the rest
 WEEKS_TO_SEE_A_YEAR = 56
 BORROWED_SEASON = 0.8
+RIDGE = 300.0  # the pull of a product's driver effects toward the catalogue's
 
 
 @dataclass
@@ -36,12 +37,14 @@ class _Promotions:
 
     def learn(self, logs: Array, observed: Mask, importance: Array) -> None:
         self.effects = driver_model.learn_effects(
-            self.regressors, logs[: self.learnt], observed[: self.learnt], importance, self.typical, driver_model.RIDGE
+            self.regressors, logs[: self.learnt], observed[: self.learnt], importance, self.typical, RIDGE
         )
         self.lift = np.tensordot(self.effects, self.regressors, 1)
 
     def unplanned(self, ahead: int) -> Array:
-        return driver_model.within_seen(driver_model.features(self.drivers, ahead)[1], self.regressors[:, : self.learnt])
+        return driver_model.within_seen(
+            driver_model.features(self.drivers, ahead)[1], self.regressors[:, : self.learnt]
+        )
 
 
 class Baseline:
@@ -50,25 +53,32 @@ class Baseline:
     Sales are modelled as `logs = log(units + offset) - log(size)`, which does not change with their units.
     """
 
-    def __init__(self, panel: Panel, demand: Demand, learnt: int, options: Options, typical_scale: float, effects: Effects) -> None:
+    def __init__(
+        self, panel: Panel, demand: Demand, learnt: int, options: Options, typical_scale: float, effects: Effects
+    ) -> None:
         self.learnt = learnt
         self._promotions = None
         if "drivers" not in options.without and (drivers := driver_model.read_drivers(panel.drivers, learnt)):
             names, regressors = driver_model.features(drivers)
             regressors = driver_model.within_seen(regressors, regressors[:, :learnt])
-            self._promotions = _Promotions(drivers, regressors, learnt, np.array([effects.get(name, 0.0) for name in names]))
+            self._promotions = _Promotions(
+                drivers, regressors, learnt, np.array([effects.get(name, 0.0) for name in names])
+            )
 
         self._transform(demand.units)
         self.suspect = find_suspects(self.logs - self._lift, self.observed, learnt)
         if self.suspect.any():
             self._transform(np.where(self.suspect, np.nan, demand.units))
 
+        self.weeks_seen = np.cumsum(self.observed, axis=0, dtype=np.int16)
+
         seasons = "seasons" not in options.without
         first_week: date = panel.weeks[0].item()
         patterns = dict(calendar_patterns(first_week, len(panel.weeks), options.country, seasons=seasons))
         shared = panel.shared_season * seasons
-        # Until a product has seen a year, it takes the other products' seasons on trust.
-        self._borrowed = shared * (BORROWED_SEASON if learnt < WEEKS_TO_SEE_A_YEAR else 0.0)
+        # A young product takes the others' seasons on trust, unless its own week a year before is left to tell.
+        trusted = (delay(shared, WEEKS_IN_YEAR, 1.0) != 0) & (learnt < WEEKS_TO_SEE_A_YEAR)
+        self._borrowed = BORROWED_SEASON * shared * trusted
         if shared[:learnt].any():
             patterns["shared_season"] = np.outer(shared, shared) / max(np.mean(shared[:learnt] ** 2), 0.02**2)
         if self._promotions:
@@ -142,7 +152,7 @@ class Baseline:
     def _own_swing(self, eta: Array, ahead: int) -> Array:
         """Some stores swing more than the rest with every promotion and season; learn by how much."""
         weeks = len(eta)
-        usable = self.observed & (np.cumsum(self.observed, axis=0, dtype=np.int16) > 6 + ahead)
+        usable = self.observed & (self.weeks_seen > 6 + ahead)
         recent, long = discounts(weeks, 0.95, ahead), discounts(weeks, 0.99, ahead)
         support = recent @ usable
         swing = (eta - ratio(recent @ (eta * usable), support)) * (support > 1)

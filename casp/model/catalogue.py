@@ -13,8 +13,7 @@ TYPICAL_MOVE = 0.15
 NEIGHBOURHOOD = 20  # weeks on each side that give a week's usual level; a year less this is beyond any horizon
 LARGEST_SEASON = 2.0
 WEEKS_TO_LEARN_FROM = 156
-RIDGE=100
-BORROW=1.0
+RIDGE = 100.0
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,7 @@ class Catalogue:
         # Keep of it only what stands out from the products' own noise.
         noise = ratio(earlier @ (move**2 * seen.sum(axis=1)), count**2)
         season *= season**2 / (season**2 + 2 * noise + 0.03**2)
+        season *= count > 1.5 * earlier.sum(axis=1)  # a lone product has nobody to borrow from
         return cls(season, move**2, np.where(seen, logs, np.nan), drivers)
 
     def effects(self, week: int) -> Effects:
@@ -61,7 +61,8 @@ class Catalogue:
             if drivers and len(products) > 1:
                 names, regressors = driver_model.features(drivers)
                 importance, nothing = np.ones(len(products)), np.zeros(len(names))
-                found = driver_model.learn_effects(regressors, np.nan_to_num(logs), ~np.isnan(logs), importance, nothing, RIDGE)
-                self._effects[week] = dict(zip(names, (BORROW*found).tolist(), strict=True))
+                found = driver_model.learn_effects(
+                    regressors, np.nan_to_num(logs), ~np.isnan(logs), importance, nothing, RIDGE
+                )
+                self._effects[week] = dict(zip(names, found.tolist(), strict=True))
         return self._effects[week]
-

@@ -12,7 +12,7 @@ from casp.model.patterns import SEASONAL
 
 TYPICAL = {
     "noise": 1.0,
-    "stocking_up": 0.15,
+    "stocking_up": 0.4,
     "short_swings": 0.5,
     "drift": 1.0,
     "trend": 0.3,
@@ -28,13 +28,11 @@ TYPICAL = {
     "promotion_noise": 0.3,
 }
 FIRMNESS = 0.7
-OWN=.1
-STEP=.5
-ECHO=1
 NO_DATA = 1e5
 SURPRISE = 3.0  # standard deviations
-RECURRING = 0.3  # the share of a surprise that is expected again a year later
+RECURRING = 0.3  # the least share of a surprise that is expected again a year later
 LARGEST_RECURRING = np.log(10.0)
+HALF_A_YEAR = 26
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ class Common:
         calm = Forecaster.of(covariance + np.diag(ignored))
         gaps = np.diag(NO_DATA * missing)
         plain = Forecaster.of(covariance + gaps) if missing[learnt:].any() else calm
-        covariance = covariance + _room_for_surprises(plain, series, mixture.scale, patterns.get("same_week"))
+        covariance = covariance + _room_for_surprises(plain, series, mixture.scale, seasonal, patterns.get("same_week"))
         forecaster = Forecaster.of(covariance + gaps)
         return cls(mixture, covariance, seasonal, forecaster, calm, forecaster.inverse_root @ series)
 
@@ -83,7 +81,9 @@ class Common:
         return self.mixture.scale * np.minimum(self.calm.variance(ahead), UNKNOWN_LEVEL)
 
 
-def _room_for_surprises(forecaster: Forecaster, series: Array, scale: float, same_week: Array | None) -> Array:
+def _room_for_surprises(
+    forecaster: Forecaster, series: Array, scale: float, seasonal: Array, same_week: Array | None
+) -> Array:
     """Extra covariance, so that one odd week does not move the level, while a second in a row does.
 
     It touches only the surprising week and later ones, so it changes no forecast made before that week.
@@ -94,15 +94,18 @@ def _room_for_surprises(forecaster: Forecaster, series: Array, scale: float, sam
     excess = np.maximum(error**2 / scale - (SURPRISE * deviation) ** 2, 0)
     room = np.zeros((weeks, weeks))
     for week in np.flatnonzero(excess[1:]) + 1:
-        room[week, week] += excess[week]*OWN
         if excess[week - 1] and error[week] * error[week - 1] > 0:
-            room[week:, week:] += STEP * excess[week]
-        if abs(error[week]) < LARGEST_RECURRING:
-            # It echoes into the next weeks as much as an ordinary week does.
-            echo = np.clip(-ECHO*forecaster.inverse_root[week, week - 1] * deviation[week], 0, 0.8) ** np.arange(weeks - week)
-            if same_week is not None:
-                echo[26:] += RECURRING * same_week[week, week + 26 :]
-            room[week:, week:] += excess[week] * np.outer(echo, echo)
-        else:
-            room[week, week] += 10*excess[week]
+            room[week:, week:] += excess[week] / 2
+        if abs(error[week]) >= LARGEST_RECURRING:
+            room[week, week] += 10 * excess[week]
+            continue
+        # It echoes into the next weeks, and into next year, as much as an ordinary week does.
+        persistence = np.clip(-forecaster.inverse_root[week, week - 1] * deviation[week], 0, 0.8)
+        echo = persistence ** np.arange(weeks - week)
+        if same_week is not None:
+            later = slice(week + HALF_A_YEAR, None)
+            expected = seasonal[later] @ forecaster.inverse_root[week] / deviation[week]
+            echo[HALF_A_YEAR:] += np.maximum(RECURRING * same_week[week, later], expected)
+        room[week:, week:] += excess[week] * np.outer(echo, echo)
+        room[week, week] += 0.03 * excess[week]
     return room

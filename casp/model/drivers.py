@@ -10,19 +10,15 @@ from casp.model.arrays import Array, Mask, carry_forward, delay, discounts, rati
 
 REGULAR_WEEKS = 8
 STORES_TO_LEARN_FROM = 200
-RIDGE = 200.0
-MINR=2.5
 STORE_EVIDENCE = 10  # stores' departures from each other are correlated, so many count for no more than this
 LIFT_WEIGHT = 0.5  # promotion weeks sell more, so their errors cost more
 TYPICAL_DISCOUNT = 0.15
 LARGEST_DEPARTURE = 7.0
 DRIVERS_TO_COMBINE = 5
-DOSE=.4
-LEVEL=1
-LAG=.6
-DEP=1
-SQ=.2
-INTER=.3
+TYPICAL_DOSE = 0.4  # of the largest seen
+# How large these effects are expected to be, beside that of the driver itself.
+LAST_WEEK, DEPTH, COMBINED = 0.6, 0.2, 0.3
+ALWAYS_IN_RANGE = 2.5
 MARGIN = 0.15  # how far past the range seen so far an effect is extended
 
 
@@ -76,7 +72,7 @@ def read_drivers(raw: Array, learnt: int) -> list[Driver]:
         if not len(seen):
             continue
         if (seen > 0).mean() < 0.98:
-            drivers.append(Driver.dose(name, values / (DOSE * np.abs(seen).max() or DOSE), signed=seen.min() < 0))
+            drivers.append(Driver.dose(name, values / TYPICAL_DOSE / (np.abs(seen).max() or 1), signed=seen.min() < 0))
             continue
         drivers.append(Driver.amount(name, np.log(np.where(values > 0, values, np.nan)), learnt))
         if (seen <= 0).sum() >= 3:
@@ -96,23 +92,27 @@ def features(drivers: list[Driver], unplanned_for: int = 0) -> tuple[list[tuple[
         value = regular if unplanned_for else driver.value
         departure = departures[driver.name] = driver.departure(value, regular)
         before = driver.departure(driver.value, driver.regular) if unplanned_for == 1 else departure
-        columns[driver.name, "level"] = (value - driver.centre)*LEVEL
-        columns[driver.name, "last week"] = (delay(before, 1) if unplanned_for <= 1 else departure) * LAG
+        columns[driver.name, "level"] = value - driver.centre
+        columns[driver.name, "last week"] = (delay(before, 1) if unplanned_for <= 1 else departure) * LAST_WEEK
         if driver.is_amount:
-            columns[driver.name, "departure"] = departure*DEP
-            columns[driver.name, "depth"] = departure**2 * SQ
+            columns[driver.name, "departure"] = departure
+            columns[driver.name, "depth"] = departure**2 * DEPTH
     for one, other in combinations(list(departures)[:DRIVERS_TO_COMBINE], 2):
-        columns[one, other] = departures[one] * departures[other] * INTER
+        columns[one, other] = departures[one] * departures[other] * COMBINED
     return list(columns), np.array(list(columns.values()))
 
 
 def within_seen(values: Array, seen: Array) -> Array:
     """Features held near the range they were learnt on: a mistyped price must not order a year's stock."""
     low, high = seen.min(axis=(1, 2), keepdims=True), seen.max(axis=(1, 2), keepdims=True)
-    return np.clip(values, np.minimum(low - MARGIN * (high - low),-MINR), np.maximum(high + MARGIN * (high - low),MINR), out=values)
+    margin = MARGIN * (high - low)
+    low, high = np.minimum(low - margin, -ALWAYS_IN_RANGE), np.maximum(high + margin, ALWAYS_IN_RANGE)
+    return np.clip(values, low, high, out=values)
 
 
-def learn_effects(regressors: Array, logs: Array, observed: Mask, importance: Array, typical: Array, ridge: float) -> Array:
+def learn_effects(
+    regressors: Array, logs: Array, observed: Mask, importance: Array, typical: Array, ridge: float
+) -> Array:
     """Pooled coefficients, by regressing surprises in log sales on surprises in the regressors.
 
     What all stores did in a week is one piece of evidence, however many they are, so the weekly means and the
@@ -141,5 +141,7 @@ def learn_effects(regressors: Array, logs: Array, observed: Mask, importance: Ar
         for _ in range(3):
             residual = np.append(-effects, 1)
             gram = sum(part * (trust / (residual @ part @ residual / size + 1e-6)) for part, size, trust in parts)
-            effects = np.linalg.solve(gram[:count, :count] + ridge * np.eye(count), gram[:count, count] + ridge * typical)
+            effects = np.linalg.solve(
+                gram[:count, :count] + ridge * np.eye(count), gram[:count, count] + ridge * typical
+            )
     return effects

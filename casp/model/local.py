@@ -30,7 +30,7 @@ FIRMNESS = 1.5
 STORE_EVIDENCE = 30
 STORES_TO_LEARN_FROM = 400
 LEVEL_RETENTION = 0.97
-ODD_WEEK = 2.8  # standard deviations
+ODD_WEEK = 2.4  # standard deviations
 BREAK = 3.0
 BREAK_RETENTION = 0.75
 

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from casp.aggregation import Matrix
-from casp.model import calibration, rules
+from casp.model import rules, shapes
 from casp.model.arrays import TINY, Array, Index, Mask, carry_forward, ratio
 from casp.model.baseline import Baseline
-from casp.model.calibration import Doubts, Shapes
 from casp.model.demand import Demand
 from casp.model.distribution import SCORES, Distribution, growth
 from casp.model.hierarchy import WEIGHTED, Hierarchy
-from casp.model.targets import NAIVE_METHODS, Target
+from casp.model.lumpy import Record
+from casp.model.shapes import Shapes, headroom
+from casp.model.side import Errors
+from casp.model.spread import WIDEST, typical_size
+from casp.model.targets import NAIVE_METHODS
 from casp.options import Options
 from casp.prediction import Prediction, predict
 from casp.spikes import Spikes
-
-LARGEST_SIDE_ERROR = 5.0
-NEW_STORE_DOUBT = 2.0
 
 
 @dataclass(frozen=True)
@@ -40,37 +40,6 @@ class Outlook:
     fits: list[tuple[Spikes, rules.Prior, int]]  # by origin, with the weeks of side information
 
 
-@dataclass(frozen=True)
-class Errors:
-    """A target's errors on a common scale: the side information."""
-
-    target: Target
-    scale: Array
-    standard: Array
-
-    @classmethod
-    def of(cls, target: Target, baseline: Baseline, demand: Demand) -> "Errors":
-        weeks_seen = np.cumsum(baseline.observed, axis=0, dtype=np.int16)
-        errors = np.where((weeks_seen > 0) & ~demand.steady, target.errors, np.nan)
-        expected = target.deviation * np.sqrt(1 + NEW_STORE_DOUBT / np.maximum(weeks_seen, 1))
-        size = np.log(baseline.size / baseline.size[baseline.importance > 0].mean())
-        lift = np.log(target.centre * baseline.share / target.offset / (1 + baseline.share))
-        features = [size, lift, np.maximum(lift, 0), np.log(target.deviation)]
-        known = max(baseline.learnt - target.lag, 0)
-        scale = calibration.learn_spread(errors, expected, features, baseline.importance, known, target.lag, calibration.OF_STORES)
-        return cls(target, scale, errors / scale)
-
-    def side(self, origin: int, options: Options) -> Array:
-        """The latest `window` errors known at an origin, leaving out the last `lag`."""
-        known = max(origin - self.target.lag + 1, 0)
-        stop = max(known - options.lag, min(known, 2))
-        return np.clip(self.standard[max(stop - options.window, 0) : stop], -LARGEST_SIDE_ERROR, LARGEST_SIDE_ERROR)
-
-
-def _headroom(centre: Array, offset: Array, spread: Array) -> Array:
-    return np.log(np.divide(centre, offset, out=np.ones(centre.shape), where=offset > 0)) / (spread + TINY)
-
-
 class Casp:
     """Learns the prior and the calibration from the baseline's first weeks, then forecasts from any later origin."""
 
@@ -87,7 +56,7 @@ class Casp:
         """`weekly` holds the one-week errors, from which X comes at any horizon."""
         self._method, self._errors, self._demand = method, errors, demand
         self._hierarchy, self._options, self._baseline = hierarchy, options, baseline
-        self._known = max(baseline.learnt - errors.target.lag, 0)
+        self._known = errors.known
         self._last_learnt = baseline.learnt - 1
         self._calibrated = "calibration" not in options.without
 
@@ -100,7 +69,7 @@ class Casp:
         latest = np.clip(weekly.standard, -3, 3)
         news = {retention: rules.latest_errors(latest, retention) for retention in rules.RETENTIONS}
         pairs = {retention: x[: self._known, stores] for retention, x in news.items()}
-        following = np.clip(errors.standard[: self._known, stores], -LARGEST_SIDE_ERROR, LARGEST_SIDE_ERROR)
+        following = errors.between(0, self._known)[:, stores]
         self._prior = rules.choose_prior(method, spikes, pairs, following, options)
         self._news = news[self._prior.retention]
         self._learn_from_past(stores, spikes)
@@ -115,12 +84,14 @@ class Casp:
         shift = np.zeros_like(errors.scale)
         if self._method != "james-stein":
             shift[:, stores] = self._predict(spikes, self._prior, self._news[:, stores]).mean
-        headroom = _headroom(target.centre, target.offset, errors.scale)
-        self._store_shapes = self._shapes(errors.standard - shift, headroom, baseline.importance, calibration.OF_STORES)
-        self._store_group = self._store_shapes.group(headroom)
+        room = headroom(target.centre, target.offset, errors.scale)
+        self._store_shapes = self._shapes(errors.standard - shift, room, baseline.importance, shapes.OF_STORES)
+        self._store_group = self._store_shapes.group(room)
 
         counted = ~np.isnan(errors.standard)
-        shifted_mean = self._shifted_mean(target.centre * np.exp(errors.scale * shift), errors.scale, self._store_group) * counted
+        shifted_mean = (
+            self._shifted_mean(target.centre * np.exp(errors.scale * shift), errors.scale, self._store_group) * counted
+        )
         vectors = np.zeros((len(baseline.size), len(spikes.eigenvalues)))
         vectors[stores] = spikes.vectors
         noise, strengths = spikes.weights(lambda eigenvalues: eigenvalues)
@@ -135,17 +106,23 @@ class Casp:
         self._correction = np.ones(len(size))
         if self._calibrated:
             for units in hierarchy.levels.values():
-                self._correction[units] = calibration.typical_size(standard[: self._known, units], importance[units])
-        headroom = _headroom(expected, hierarchy.sum(target.offset * counted), spread)
-        self._shapes_above = self._shapes(standard / self._correction, headroom, importance, calibration.OF_AGGREGATES)
+                self._correction[units] = typical_size(standard[: self._known, units], importance[units])
+        offset = hierarchy.sum(target.offset * counted)
+        room = headroom(expected, offset, spread)
+        past = slice(self._known * self._calibrated)
+        self._store_record = Record.learn(
+            (target.units + target.offset)[past], target.centre[past], target.offset[past], target.lag
+        )
+        self._record_above = Record.learn(came[past], self._median(expected, spread)[past], offset[past], target.lag)
+        self._shapes_above = self._shapes(standard / self._correction, room, importance, shapes.OF_AGGREGATES)
 
-    def _shapes(self, standard: Array, headroom: Array, importance: Array, doubts: Doubts) -> Shapes:
+    def _shapes(self, standard: Array, room: Array, importance: Array, doubt: shapes.Doubt) -> Shapes:
         if not self._calibrated:
             return Shapes.normal()
-        shapes = Shapes.learn(standard[: self._known], headroom[: self._known], importance, doubts)
+        learnt = Shapes.learn(standard[: self._known], room[: self._known], importance, doubt)
         if self._method in NAIVE_METHODS:
-            return Shapes(shapes.bounds, shapes.quantiles - shapes.quantiles[:, [len(SCORES) // 2]])
-        return shapes
+            return Shapes(learnt.bounds, learnt.quantiles - learnt.quantiles[:, [len(SCORES) // 2]])
+        return learnt
 
     def _shifted_mean(self, centre: Array, spread: Array, group: Index) -> Array:
         """The mean of sales plus the offset. A naive method's is its point forecast, so that it adds up as one."""
@@ -193,6 +170,7 @@ class Casp:
         mean = np.maximum(before * moved - offset, 0)
         step = np.broadcast_to(demand.step[origins, None], mean.shape)
         by_store = Distribution(centre * moved, scale, offset, mean, step, group, self._store_shapes.quantiles)
+        by_store = self._store_record.blend(by_store)
         unshrunk = np.maximum(before - offset, 0)
         summed = self._summed(origins, by_store, variance, listed)
         return Outlook(
@@ -234,10 +212,12 @@ class Casp:
         step = np.repeat(stores.step[:, :1], mean.shape[1], axis=1)
         if WEIGHTED in self._hierarchy.levels:
             step[:, self._hierarchy.levels[WEIGHTED]] = 0
-        corrected = np.minimum(spread * self._correction, calibration.WIDEST)
-        group = self._shapes_above.group(_headroom(mean + offset, offset, spread))
-        return Distribution(
-            self._median(mean + offset, spread), corrected, offset, mean, step, group, self._shapes_above.quantiles
+        corrected = np.minimum(spread * self._correction, WIDEST)
+        group = self._shapes_above.group(headroom(mean + offset, offset, spread))
+        return self._record_above.blend(
+            Distribution(
+                self._median(mean + offset, spread), corrected, offset, mean, step, group, self._shapes_above.quantiles
+            )
         )
 
     def _gain(self) -> float:

@@ -11,6 +11,7 @@ from casp.errors import InputError
 from casp.model.arrays import Array
 
 DAYS_IN_YEAR = 365.25
+WEEKS_IN_YEAR = 52
 SEASONAL = ("same_week", "time_of_year", "year_end", "year_end_noise", "time_of_month", "easter", "holidays")
 
 
@@ -38,11 +39,11 @@ def calendar_patterns(first_week: date, weeks: int, country: str | None, *, seas
     dates = np.datetime64(first_week) + 7 * np.arange(weeks)
     month = dates.astype("M8[M]")
     in_month = (dates - month) / ((month + 1).astype("M8[D]") - month)
-    near_christmas = _bell(_around_year((dates - np.datetime64("1999-12-18")).astype(float)), 16)
+    near_christmas = _bell(_around_year((dates - np.datetime64("1999-12-18")).astype(float)), 20)
     in_year, fading = _around_year(7 * apart), np.exp(-apart / 500)
     years = range(first_week.year - 1, first_week.year + weeks // 52 + 3)
     patterns |= {
-        "same_week": _bell(in_year, 5) * fading,
+        "same_week": _bell(in_year, 4) * fading,
         "time_of_year": _bell(in_year, 25) * fading,
         "year_end": _bell(in_year, 4) * fading * np.outer(near_christmas, near_christmas),
         "year_end_noise": np.diag(near_christmas**2),

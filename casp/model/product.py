@@ -10,10 +10,11 @@ from casp.model.arrays import Index, run_lengths
 from casp.model.baseline import Baseline
 from casp.model.demand import WEEKS_TO_STOP, Demand, read_demand
 from casp.model.fallback import recent_mean
-from casp.model.outlook import Casp, Errors
+from casp.model.outlook import Casp
 from casp.model.panel import Panel
 from casp.model.results import Results
 from casp.model.schedule import WEEKS_OF_HISTORY, last_fits
+from casp.model.side import Errors
 from casp.model.targets import NAIVE_METHODS, Span, Targets
 from casp.tables import Tables
 

@@ -8,8 +8,8 @@ from casp.model.arrays import Array, carry_forward, delay
 from casp.model.baseline import Baseline
 from casp.model.demand import Demand
 from casp.model.panel import Panel
+from casp.model.patterns import WEEKS_IN_YEAR
 
-WEEKS_IN_YEAR = 52
 NAIVE_METHODS = ("last-week", "seasonal-naive")
 
 
