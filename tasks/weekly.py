@@ -21,7 +21,7 @@ from tasks.workspace import Workspace
 DRIFTS_NAMED = 5
 
 
-@task(name="Find the run's date", cache_policy=NO_CACHE)
+@task(name="find the run's date", cache_policy=NO_CACHE)
 def date_of_run(workspace: Workspace) -> date:
     """The day that the run was scheduled for, in its schedule's zone, however late it starts."""
     context = FlowRunContext.get()
@@ -39,7 +39,7 @@ def date_of_run(workspace: Workspace) -> date:
     return run.expected_start_time.astimezone(ZoneInfo(zone) if zone else None).date()
 
 
-@task(name="Check the feed", cache_policy=NO_CACHE)
+@task(name="check the feed", cache_policy=NO_CACHE)
 def check_feed(workspace: Workspace, day: date, *, force: bool) -> None:
     """Stop the run if the feed looks truncated or stale, unless that is overruled."""
     problems = " ".join(feed_problems(workspace, day))
@@ -55,7 +55,7 @@ def check_feed(workspace: Workspace, day: date, *, force: bool) -> None:
         )
 
 
-@task(name="Flag drift", cache_policy=NO_CACHE)
+@task(name="flag drift", cache_policy=NO_CACHE)
 def flag_drift(scores: pl.DataFrame) -> str | None:
     """Show the scores of earlier forecasts in the UI, and warn of those that drift.
 
@@ -66,7 +66,8 @@ def flag_drift(scores: pl.DataFrame) -> str | None:
         return None
     scores = scores.sort(~pl.col("drifting"), pl.col("product").is_not_null(), maintain_order=True)
     is_general = scores.filter("drifting")["product"].has_nulls()
-    scores = scores.with_columns(pl.col("product").fill_null("all products"))
+    first = ["product", "level", "drifting", "coverage", "quantile", "bias"]
+    scores = scores.select(*first, pl.exclude(first)).with_columns(pl.col("product").fill_null("all products"))
     publish_table_artifact(
         "published-forecast-scores", scores, "Earlier forecasts against the sales that have arrived."
     )

@@ -31,7 +31,8 @@ def publish_forecast_artifacts(run: RunInfo, tables: LazyTables, quality: pl.Dat
     by_chain = (
         orders.filter(level=outline.level)
         .sort("product", "unit")
-        .select("product", "level", "unit", "week", readable(pl.col("order_up_to", "mean")), "service_level", "status")
+        .select("product", "unit", "week", readable(pl.col("order_up_to", "mean")), "service_level", "status")
+        .rename({"mean": "expected"})
     )
     spikes = pl.element().round_sig_figs(3).cast(pl.String)
     models = (
@@ -45,7 +46,7 @@ def publish_forecast_artifacts(run: RunInfo, tables: LazyTables, quality: pl.Dat
     publish_table_artifact("data-quality", quality, f"The data behind run {run.run_id}.")
     publish_table_artifact("chain-orders", by_chain.collect(), f"Order-up-to levels by {outline.level}.")
     publish_table_artifact("k-and-spikes", models.collect(), "Each product's number of spikes, K, and the largest.")
-    _publish_plots("forecast-plots", _forecast_plots(tables, outline))
+    _publish_plots("forecast-plots", run, _forecast_plots(tables, outline))
 
 
 def publish_backtest_artifacts(run: RunInfo, tables: LazyTables) -> None:
@@ -54,12 +55,14 @@ def publish_backtest_artifacts(run: RunInfo, tables: LazyTables) -> None:
 
     ratios = tables["loss_ratios"].collect()
     description = f"Run {run.run_id}: each method's loss over the reference's, with a 95% interval."
-    publish_table_artifact("loss-ratios", ratios.with_columns(pl.col("product").fill_null("All products")), description)
+    first = ["product", "level", "method", "k", "ratio", "low", "high"]
+    table = ratios.select(*first, pl.exclude(first)).with_columns(pl.col("product").fill_null("All products"))
+    publish_table_artifact("loss-ratios", table, description)
     if ratios.height:
         cell = first_cell(ratios, Outline.of(run, ratios.lazy()))
         losses = loss_by_week(tables["weekly_losses"].filter(**cell)).filter(ALL_PRODUCTS).collect()
         title = "Loss by week: {level} level, horizon {horizon}, quantile {quantile:g}".format(**cell)
-        _publish_plots("backtest-plots", {title: plots.loss_by_week(losses)})
+        _publish_plots("backtest-plots", run, {title: plots.loss_by_week(losses)})
 
 
 def _forecast_plots(tables: LazyTables, outline: Outline) -> dict[str, str]:
@@ -85,10 +88,12 @@ def _forecast_plots(tables: LazyTables, outline: Outline) -> dict[str, str]:
     return images
 
 
-def _publish_plots(key: str, images: dict[str, str]) -> None:
+def _publish_plots(key: str, run: RunInfo, images: dict[str, str]) -> None:
     if images:
         markdown = "\n\n".join(f"### {as_markdown_text(title)}\n\n{image}" for title, image in images.items())
-        create_markdown_artifact(markdown, key=key, description="The HTML report has more.")
+        create_markdown_artifact(
+            markdown, key=key, description=f"The report of run {run.run_id}, in the reports folder, has more."
+        )
 
 
 def as_markdown_text(text: str) -> str:

@@ -69,10 +69,12 @@ def order_rows(
 
 def _cases(orders: pl.LazyFrame, stores: pl.DataFrame) -> pl.LazyFrame:
     """Stores order whole cases; a chain's and the total's are the sums of their stores'."""
-    from casp.model.hierarchy import TOTAL, UNASSIGNED
-
     amounts = ["cases", "order_units"]
     ordered = orders.filter(pl.col("level") == "store", pl.col("cases").is_not_null())
+    if ordered.head(1).collect().is_empty():
+        return ordered.select(*UNIT, *amounts)
+    from casp.model.hierarchy import TOTAL, UNASSIGNED  # Brings in scipy, which most reports can do without.
+
     members = ordered.select("product", *amounts, store="unit").join(stores.lazy().cast(pl.String), "store", "left")
     units = {level: pl.col(level).fill_null(UNASSIGNED) for level in stores.columns} | {TOTAL: pl.lit(TOTAL)}
     return pl.concat(

@@ -69,7 +69,7 @@ def _add_weeks(chart: Any, weeks: pl.Series) -> None:
         first=pl.first().min().dt.offset_by("-1w"), last=pl.first().max().dt.offset_by("1w")
     )
     chart.add_x_scale(*margin.row(0))
-    chart.add_x_axis(distinct.gather_every(len(distinct) // 5 + 1).to_list(), lambda week, *_: day(week))
+    chart.add_x_axis(distinct.gather_every(len(distinct) // 4 + 1).to_list(), lambda week, *_: day(week))
 
 
 def _add_quantities(chart: Any, values: pl.Series, name: str) -> None:

@@ -5,7 +5,7 @@ import casp
 from tasks.report import backtest as backtest_report
 from tasks.report import write_backtest_report
 from tasks.simulate import DRIVERS, Retailer
-from tests.report.support import AWKWARD, RETAILER, RUN, awkwardly_named, rows, scored, traces, value
+from tests.report.support import AWKWARD, RETAILER, RUN, awkwardly_named, repeated, rows, scored, traces, value
 
 METHODS = ["casp", "unshrunk", "last-week"]
 
@@ -40,6 +40,7 @@ def test_each_section_follows_the_menus(backtest, write, open_report):
     assert {row["Where"] for row in rows(page, "miss-table")} <= set(AWKWARD[2:])
     assert page.locator("body img, main b, main script").count() == 0
     assert len(rows(page, "order-table")) == 9
+    assert set(page.locator("#methods dt").all_inner_texts()) == {*METHODS, "K"}
 
     for menu, label in {"product": AWKWARD[1], "level": "Store", "horizon": "2", "quantile": "0.5"}.items():
         page.select_option(f"#{menu}", label=label)
@@ -72,6 +73,12 @@ def test_products_left_out_still_count_in_the_whole(backtest, write, open_report
     page.click("#product-table tbody tr")
     assert "left out" in page.inner_text("#weekly-chart")
     assert len(rows(page, "ratio-table")) == len(METHODS)
+
+
+def test_a_thousand_products_stay_under_ten_megabytes(write):
+    retailer = Retailer(stores=2, chains=1, products=1, weeks=60)
+    tables = casp.backtest(retailer.sales(), retailer.store_table(), weeks=26, methods=METHODS, quantiles=[0.5, 0.9])
+    assert write(repeated(tables, "product", 1000, ["actual", "scored_forecast"])).stat().st_size < 10_000_000
 
 
 def test_one_method_one_week_and_one_store_that_never_sold(write, open_report):

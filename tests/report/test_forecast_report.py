@@ -71,7 +71,9 @@ def test_orders_changes_and_charts_show_the_runs_numbers(forecast, write, open_r
     assert wide["y"][1:5] == pytest.approx(fan["q95"].to_list(), abs=0.5)
     parts = forecast.explanations.filter(**place).select("base", "season", "promotion", "shrinkage").row(0)
     expected = [*parts, order["mean"], order["order_up_to"] - order["mean"], order["order_up_to"]]
-    assert traces(page, "why-chart")[0]["x"] == pytest.approx(expected, abs=1)
+    steps = traces(page, "why-chart")[0]["x"]
+    assert steps == pytest.approx(expected, abs=1)
+    assert steps == [round(step) for step in steps]
 
     page.select_option("#product", label="Coffee")
     assert page.inner_text("#outlook-text").startswith("Coffee, Chain 03.")

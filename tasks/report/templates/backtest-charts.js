@@ -1,5 +1,9 @@
 const PALETTE = [BLUE, ORANGE, "#2e8b6b", "#8a5aa8", "#b9a023", "#c2497a", "#3aa6c4", "#7a5a3c", "#7d8996", INK];
-const methodLine = (method) => ({ color: PALETTE[methods.indexOf(method) % PALETTE.length], width: method === methods[0] ? 2.5 : 1.3 });
+const colourOf = (method) => PALETTE[methods.indexOf(method) % PALETTE.length];
+// Methods often differ by less than a line's width, so the first is drawn over the others.
+const methodLine = (method) => ({
+  name: asText(method), line: { color: colourOf(method), width: method === methods[0] ? 2.5 : 1.3 }, zorder: Number(method === methods[0]),
+});
 
 function plotRatios(all) {
   const rows = all.filter((row) => row.ratio > 0);
@@ -11,7 +15,7 @@ function plotRatios(all) {
   const margin = 0.05 * (scale(high) - scale(low));
   plot("ratio-chart", [{
     x: rows.map((row) => row.ratio), y: positions(rows), mode: "markers",
-    marker: { size: 9, color: rows.map((row) => methodLine(row.method).color) },
+    marker: { size: 9, color: rows.map((row) => colourOf(row.method)) },
     error_x: { symmetric: false, array: reach("high"), arrayminus: reach("low"), color: MUTED, thickness: 1.2, width: 3 },
     hoverinfo: "text",
     hovertext: rows.map((row) => `${asText(row.method)} <b>${spell(row.ratio, "ratio")}</b><br>${spell(row.low, "ratio")} to ${spell(row.high, "ratio")}`),
@@ -29,8 +33,8 @@ function plotWeekly(rows, ratios) {
   const losses = ratios.map((row) => row.loss);
   const lopsided = Math.max(...losses) > 4 * Math.min(...losses) && rows.every((row) => row.loss > 0);
   plot("weekly-chart", inMethodOrder(rows).map(([method, weeks]) => ({
-    name: asText(method), x: weeks.map((row) => row.week), y: weeks.map((row) => row.loss),
-    mode: weeks.length > 1 ? "lines" : "markers", line: methodLine(method),
+    ...methodLine(method), x: weeks.map((row) => row.week), y: weeks.map((row) => row.loss),
+    mode: weeks.length > 1 ? "lines" : "markers",
     hoverinfo: "text", hovertext: weeks.map((row) => `${asText(method)}, ${day(row.week)}<br>Loss <b>${spell(row.loss)}</b>`),
   })), {
     height: 340, showlegend: true, xaxis: weekAxis(distinct(rows, "week")),
@@ -42,7 +46,7 @@ function plotCalibration(rows, probabilities) {
   if (!rows.length) return blank("calibration-chart", "There are no forecast distributions to check.");
   const axis = (title) => ({ title, tickformat: ".0%", range: [-0.02, 1.02], dtick: 0.25 });
   plot("calibration-chart", inMethodOrder(rows).map(([method, [{ shares }]]) => ({
-    name: asText(method), x: probabilities, y: shares, mode: "lines+markers", line: methodLine(method), marker: { size: 4 },
+    ...methodLine(method), x: probabilities, y: shares, mode: "lines+markers", marker: { size: 4 },
     hoverinfo: "text",
     hovertext: shares.map((share, i) => `${asText(method)}<br>Stated ${percent(probabilities[i])}, seen <b>${percent(share)}</b>`),
   })), {

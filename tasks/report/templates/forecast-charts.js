@@ -22,7 +22,7 @@ function plotFan(line, { past, coming }) {
     band("90% range", q05, q95, "rgba(31,95,158,.2)"),
     band("50% range", q25, q75, "rgba(31,95,158,.35)"),
     {
-      name: "Forecast (median)", x: coming, y: q50, mode: "lines+markers", line: { color: BLUE, width: 2 }, hoverinfo: "text",
+      name: "Median", x: coming, y: q50, mode: "lines+markers", line: { color: BLUE, width: 2 }, hoverinfo: "text",
       hovertext: coming.map((week, i) => `${day(week)}<br>Forecast <b>${spell(q50[i])}</b><br>90% range ${ranges[i]}`),
     },
   ], {
@@ -33,6 +33,8 @@ function plotFan(line, { past, coming }) {
 
 function plotWhy(row) {
   const explained = row.base !== null;
+  // A part is no finer than the sum that it goes into.
+  const decimals = Math.max(0, Math.min(4, 1 - Math.floor(Math.log10(Math.abs(row.mean)))));
   const steps = [
     ["Level", row.base, "absolute"],
     ["Season", row.season],
@@ -42,7 +44,7 @@ function plotWhy(row) {
     ["Expected sales", row.mean, "absolute"],
     ["Safety stock", row.safety],
     ["Order up to", row.order_up_to, "absolute"],
-  ].filter(([, value]) => value !== null);
+  ].filter(([, value]) => value !== null).map(([name, value, measure]) => [name, measure ? value : Number(value.toFixed(decimals)), measure]);
   let reached = 0;
   const ends = steps.map(([, value, measure]) => (reached = measure ? value : reached + value));
   plot("why-chart", [{
