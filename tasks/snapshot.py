@@ -1,6 +1,7 @@
 """A copy of the weekly sales in Parquet files, which a forecast reads without holding the warehouse."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -18,7 +19,7 @@ BATCH_ROWS = 2_000_000
 # Enough batches to keep every core busy, once there is enough work to share.
 MIN_BATCHES, MIN_BATCH_ROWS = 4, 125_000
 PRODUCT_ROWS = 20_000  # the work that any product takes, however few its rows
-BUFFER_ROWS = 8_000_000
+BUFFER_ROWS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -109,14 +110,25 @@ def _split(
     """Deal the facts out to their batches in one scan. What does not fit in the buffer waits in files."""
     pieces: list[list[pl.DataFrame | Path]] = [[] for _ in range(products["batch"][-1] + 1)]
     batch_of = _by_key(products["product_key"], products["batch"])
-    is_large = products["row_count"].sum() > BUFFER_ROWS
-    reader = connection.sql(sql("load/snapshot"), params=until).to_arrow_reader(BUFFER_ROWS // 4)
-    for number, block in enumerate(reader):
-        facts = pl.DataFrame(block)
-        facts = facts.with_columns(batch=batch_of.gather(facts["product_key"]))
-        for (batch,), part in facts.partition_by("batch", as_dict=True, include_key=False).items():
-            pieces[batch].append(_put_aside(part, folder / f"{batch}-{number}.arrow") if is_large else part)
+    blocks = connection.sql(sql("load/snapshot"), params=until).to_arrow_reader()
+    for number, facts in enumerate(_buffers(map(pl.DataFrame, blocks))):
+        parts = facts.with_columns(batch=batch_of.gather(facts["product_key"]))
+        for (batch,), part in parts.partition_by("batch", as_dict=True, include_key=False).items():
+            is_last = facts.height < BUFFER_ROWS
+            pieces[batch].append(part if is_last else _put_aside(part, folder / f"{batch}-{number}.arrow"))
     return pieces
+
+
+def _buffers(blocks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """DuckDB's blocks are so small that dealing out each one would make a vast number of tiny files."""
+    waiting = []
+    for block in blocks:
+        waiting.append(block)
+        if sum(map(len, waiting)) >= BUFFER_ROWS:
+            yield pl.concat(waiting)
+            waiting = []
+    if waiting:
+        yield pl.concat(waiting)
 
 
 def _put_aside(part: pl.DataFrame, path: Path) -> Path:

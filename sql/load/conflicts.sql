@@ -1,12 +1,12 @@
 -- One row per row of a weekly table that another contradicts.
 with contradicted as (
-    select staged.*
-    from staged
+    select repeated_rows.*
+    from repeated_rows
     anti join merged
         on
-            staged.date = merged.date
-            and staged.store_key = merged.store_key
-            and staged.product_key = merged.product_key
+            repeated_rows.date = merged.date
+            and repeated_rows.store_key = merged.store_key
+            and repeated_rows.product_key = merged.product_key
 )
 
 select

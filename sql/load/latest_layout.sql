@@ -1,8 +1,5 @@
 -- The layout after the latest load that stands, and whether every load of sales has been undone.
 select
-    layout,
-    (select bool_and(sales.undone_at is not null) from loads as sales where sales.kind = 'sales') as sales_undone
-from loads
-where undone_at is null
-order by load_id desc
-limit 1;
+    arg_max(layout, load_id) filter (where undone_at is null) as layout,
+    bool_and(undone_at is not null) filter (where kind = 'sales') as sales_undone
+from loads;

@@ -1,4 +1,4 @@
--- One row per week, store and product whose rows all agree.
+-- One row per repeated week, store and product whose rows all agree.
 create or replace temp table merged as
 with versions as (
     select distinct
@@ -7,7 +7,7 @@ with versions as (
         product_key,
         units,
         out_of_stock /* drivers */
-    from staged
+    from repeated_rows
 )
 
 select * from versions

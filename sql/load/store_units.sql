@@ -6,8 +6,5 @@ select
     stores.unit
 from store_keys
 left join stores on store_keys.store = stores.store
-where store_keys.store_key in (
-    select store_weeks.store_key from store_weeks
-    where store_weeks.week <= $as_of
-)
+semi join store_weeks on store_keys.store_key = store_weeks.store_key and store_weeks.week <= $as_of
 order by store_keys.store;

@@ -27,7 +27,7 @@ store_weekdays as (
         count(*) as weeks,
         sum((store_weeks.days >> weekdays.weekday) & 1) as weeks_open
     from store_weeks
-    cross join (select unnest([0, 1, 2, 3, 4, 5, 6]) as weekday) as weekdays
+    cross join unnest([0, 1, 2, 3, 4, 5, 6]) as weekdays (weekday)
     group by store_weeks.store_key, weekdays.weekday
 ),
 

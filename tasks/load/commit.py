@@ -143,14 +143,15 @@ class _Writer:
             return problems, read
         if self._prepared.layout.grain == "daily":
             self._rows("merged_by_day", rolled_up(self._prepared.layout, self._columns))
-            self._rows("incoming_merged")
-            return problems, self._rows("count_merged")[0][0]
+            self._rows("incoming_by_day")
+            return problems, self._rows("count_incoming")[0][0]
 
+        self._rows("repeated_keys")
         self._rows("merged_once", self._columns.values())
-        self._rows("incoming_merged")
+        self._rows("incoming_once")
         options = {"column": staged.reader.headers["units"], "most": MAX_BAD_ROWS + 1}
         conflicts = queries.frame(self._connection, "conflicts", **options).cast(PROBLEMS)
-        [(rows,)] = self._rows("count_merged")
+        [(rows,)] = self._rows("count_incoming")
         if copies := read - rows - conflicts.height:
             load.notes.append(f"{count(copies, 'row')} repeated another row exactly, and counted once.")
         return pl.concat([problems, conflicts]), rows

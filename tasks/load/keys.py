@@ -49,7 +49,8 @@ def row_keys(facts: pl.DataFrame) -> Hashes:
     day, store, product = (
         facts[name].to_physical().to_numpy().astype(np.uint64) for name in ("date", "store_key", "product_key")
     )
-    return ((((day << np.uint64(_STORE_BITS)) | store) << np.uint64(_PRODUCT_BITS)) | product) * _ODD
+    packed: Hashes = (((day << np.uint64(_STORE_BITS)) | store) << np.uint64(_PRODUCT_BITS)) | product
+    return packed * _ODD
 
 
 def fingerprint(keys: Hashes, figures: pl.DataFrame) -> int:

@@ -16,4 +16,5 @@ def rows(connection: DuckDBPyConnection, name: str, drivers: Iterable[str] = (),
 
 
 def frame(connection: DuckDBPyConnection, name: str, **parameters: object) -> pl.DataFrame:
-    return connection.sql(sql(f"load/{name}"), params=parameters).pl()
+    found: pl.DataFrame = connection.sql(sql(f"load/{name}"), params=parameters).pl()
+    return found

@@ -31,7 +31,7 @@ def _source_was_down(_task: Any, _run: Any, state: State[Any]) -> bool:
     return isinstance(error, SourceDownError)
 
 
-read_sources = task(prepare, name="read and validate sales", cache_policy=NO_CACHE, retry_condition_fn=_source_was_down)
+read_sources = task(name="read and validate sales", cache_policy=NO_CACHE, retry_condition_fn=_source_was_down)(prepare)
 
 
 @task(name="write sales to the warehouse", cache_policy=NO_CACHE)

@@ -18,7 +18,7 @@ _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (","
 
 def tidy(text: pl.Series) -> pl.Series:
     """Text without what nobody sees: padding, odd spaces, accents stored apart, and quotes behind a space."""
-    if not text.str.contains(r"[^!-~]|^=").any():
+    if not text.str.contains(r"[^ -~]|^[ =]| $").any():
         return text.fill_null("")
     spaced = text.fill_null("").str.normalize("NFC").str.replace_all(r"[\x00\x1a\u{200b}\u{feff}]", "")
     return spaced.str.replace_all(r"\p{Zs}", " ").str.replace(r'^(?: +|=)"(.*)" *$', "$1").str.strip_chars()

@@ -51,7 +51,7 @@ class Database:
         """The query's rows from `since` on, or all of them if the database cannot compare its dates."""
         # The newline ends a closing comment; a bare colon would start a parameter.
         source = sa.text("(" + self._query.replace(":", r"\:") + "\n) sales")
-        everything = sa.select(sa.literal_column("*")).select_from(source)
+        everything: sa.Select[Any] = sa.select(sa.literal_column("*")).select_from(source)
         with self._connected() as connection:
             result = connection.execute(everything.limit(1))
             header, first = list(result.keys()), result.first()

@@ -19,6 +19,8 @@ _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 def without_time(text: pl.Series) -> pl.Series:
     """The day as written, whatever the time and zone after it."""
+    if text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:").all():
+        return text.str.head(10)  # much quicker, for till rows whose times all differ
     return text.str.replace(_TIME, "").str.replace(r"^(\d{5})\.\d+$", "$1").str.replace(r"^(\d{8})T?\d{6}Z?$", "$1")
 
 

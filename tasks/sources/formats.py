@@ -33,10 +33,9 @@ class Formats:
 
     def read_dates(self, column: str, text: pl.Series) -> pl.Series:
         days = dates.without_time(text)
-        if names_weeks(column):
-            days = days.str.replace(r"^((?:19|20)\d\d)(\d\d)$", "${1}W$2")
-        distinct = days.unique()
-        self.has_times |= text.filter(days != text).n_unique() > 2 * len(distinct)
+        written = days.unique()
+        self.has_times = self.has_times or text.filter(days != text).n_unique() > 2 * len(written)
+        distinct = written.str.replace(r"^((?:19|20)\d\d)(\d\d)$", "${1}W$2") if names_weeks(column) else written
         if not self._days.issuperset(distinct):
             self._days.update(distinct)
             if len(self._days) > MAX_DATE_SPELLINGS:
@@ -44,7 +43,7 @@ class Formats:
             self._order = self._stated.date_order or dates.possible_orders(self._days, self._layout)[0]
         self._orders_used.add(self._order)
         read = pl.Series([dates.read_date(day, self._order) for day in distinct], dtype=pl.Date)
-        return days.replace_strict(distinct, read, return_dtype=pl.Date)
+        return days.replace_strict(written, read, return_dtype=pl.Date)
 
     def read_numbers(self, column: str, text: pl.Series) -> pl.Series:
         if not text.str.contains("[^0-9]").any():

@@ -83,8 +83,8 @@ class Layout(BaseModel):
     @classmethod
     def remembered(cls, connection: DuckDBPyConnection) -> Self:
         """The calendar belongs to the sales, and goes when the last of them is undone."""
-        [(stored, sales_undone)] = connection.execute(sql("load/latest_layout")).fetchall() or [("{}", False)]
-        layout = cls.model_validate_json(stored)
+        [(stored, sales_undone)] = connection.execute(sql("load/latest_layout")).fetchall()
+        layout = cls.model_validate_json(stored or "{}")
         return cls(**layout.model_dump(exclude=_CALENDAR)) if sales_undone else layout
 
     @property
