@@ -20,6 +20,7 @@ OWN = "own"
 SCORES = ("weekly_losses", "loss_ratios", "metrics", "order_metrics")
 # Beside method, level, horizon and quantile. Each is stored for every product and for all products together.
 GROUPINGS: tuple[list[str], ...] = ([], ["unit"], ["week"])
+_ORDER_SCORES = (pl.col("check_loss").alias("check loss"), "coverage", pl.col("fill_rate").alias("fill rate"))
 
 
 @task(name="score the backtest", cache_policy=NO_CACHE)
@@ -72,24 +73,19 @@ def report_backtest(request: Request, run: Run, results: Results) -> None:
 
 
 def show_backtest(request: Request, results: Results) -> None:
-    """The first method's accuracy, and then how the methods compare."""
-    method = request.options.methods[0]
-    overall = pl.all_horizontal(pl.col("product", "unit", "week").is_null())
-    accuracy = (
-        results.scan("metrics")
-        .filter(overall, method=method, horizon=1)
-        .sort(LEVEL_ORDER, "level", "quantile")
-        .select(
-            "level",
-            pl.col("quantile").round(6).cast(pl.String),
-            pl.col("check_loss").alias("check loss"),
-            "coverage",
-            "bias",
-            pl.col("wape").alias("WAPE"),
-            pl.col("fill_rate").alias("fill rate"),
-        )
-    )
-    show_table(accuracy.collect(), f"Accuracy of {method}, one week ahead")
+    """The first method's accuracy, the orders' if they cover several weeks, and then how the methods compare."""
+    options = request.options
+    method = options.methods[0]
+    overall = results.scan("metrics").filter(pl.all_horizontal(pl.col("product", "unit", "week").is_null()))
+    for horizon in sorted({1, options.horizon}):
+        accuracy = overall.filter(method=method, horizon=horizon).sort(LEVEL_ORDER, "level", "quantile")
+        quantile = pl.col("quantile").round(6).cast(pl.String)
+        table = accuracy.select("level", quantile, *_ORDER_SCORES, "bias", WAPE="wape")
+        show_table(table.collect(), f"Accuracy of {method}, {horizon} week{'s' * (horizon > 1)} ahead")
+    if options.lead_time > 1:
+        orders = results.scan("order_metrics").filter(pl.col("product").is_null()).sort(LEVEL_ORDER, "level", "method")
+        table = orders.select("level", "method", pl.col("service_level").alias("service level"), *_ORDER_SCORES)
+        show_table(table.collect(), f"Order-up-to levels against the demand of {options.lead_time} weeks")
     rivals = results.scan("loss_ratios").filter(pl.col("method") != pl.col("reference")).collect()
     if rivals.height:
         show_ratios(rivals, rivals["reference"][0])

@@ -4,6 +4,8 @@ from datetime import date, timedelta
 from itertools import count
 from pathlib import Path
 
+import polars as pl
+
 from casp.errors import InputError
 from tasks.console import say
 from tasks.simulate import Retailer
@@ -21,15 +23,18 @@ def new_folder(name: Path | None) -> Path:
     return folder
 
 
-def write_retailer(folder: Path, *, stores: int, today: date) -> None:
-    """Sales up to the last Saturday, so that the feed is fresh if the weekly job is tried next."""
+def write_retailer(folder: Path, *, stores: int, today: date) -> date:
+    """Sales up to the last Saturday, which is returned, so that the feed is fresh if the weekly job is tried next."""
     last_week = today - timedelta(days=(today.weekday() - SATURDAY - 1) % 7 + 1)
     retailer = Retailer(stores=stores, chains=max(stores // 40, 2), last_week=last_week)
     say(
         f"Simulating a retailer in {folder}: {retailer.stores:,} stores in {retailer.chains} chains, "
         f"{retailer.products} products, {retailer.weeks} weeks."
     )
-    retailer.sales().write_csv(folder / "sales.csv")
+    sales = retailer.sales()
+    sales.write_csv(folder / "sales.csv")
     retailer.store_table().write_csv(folder / "stores.csv")
-    retailer.plan().write_csv(folder / "plan.csv")
+    # The plan starts a week early, for last week's forecast.
+    pl.concat([sales.filter(week=last_week).drop("units"), retailer.plan()]).write_csv(folder / "plan.csv")
     retailer.stock().write_csv(folder / "stock.csv")
+    return last_week

@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, locks, and scratch space that cleans up after a crash."""
 
+import errno
 import glob
 import os
 import shutil
@@ -11,8 +12,11 @@ from uuid import uuid4
 import psutil
 from filelock import FileLock, Timeout
 
+from casp.errors import InputError
 from tasks.console import say
 from tasks.workspace import Workspace
+
+FULL_BELOW_BYTES = 2**16
 
 
 @contextmanager
@@ -29,7 +33,8 @@ def atomic_path(path: Path) -> Iterator[Path]:
             leftover.unlink(missing_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}-{uuid4().hex[:6]}.partial")
     try:
-        yield partial
+        with _naming_a_full_disk(path.parent):
+            yield partial
         with partial.open("r+b") as written:
             os.fsync(written.fileno())
         if path.exists():
@@ -63,7 +68,7 @@ def scratch(workspace: Workspace) -> Iterator[Path]:
     for leftover in {path.with_suffix("") for path in parent.iterdir()}:
         with suppress(Timeout), _owned(leftover, timeout=0):
             pass
-    with _owned(parent / uuid4().hex, timeout=-1) as folder:
+    with _owned(parent / uuid4().hex, timeout=-1) as folder, _naming_a_full_disk(parent):
         folder.mkdir()
         yield folder
 
@@ -79,3 +84,14 @@ def _owned(folder: Path, *, timeout: float) -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
             with suppress(OSError):
                 lock_file.unlink()
+
+
+@contextmanager
+def _naming_a_full_disk(folder: Path) -> Iterator[None]:
+    """Some of polars' errors hide their cause, so look at the disk before cleaning up frees any of it."""
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, InputError) and shutil.disk_usage(folder).free < FULL_BELOW_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder)) from error
+        raise

@@ -9,6 +9,9 @@ PRODUCTS_SHOWN = 12
 # Stores first and the total last, as sales add up.
 LEVEL_ORDER = pl.col("level").replace_strict({"store": 0, "total": 2}, default=1)
 _RATIO = pl.col("ratio")
+_DIRECTION = pl.when(_RATIO < 1).then(pl.lit("better")).otherwise(pl.lit("worse"))
+_MARGIN = pl.when((_RATIO - 1).abs() < 0.01).then(pl.lit(", by under 1%")).otherwise(pl.lit(""))
+VERDICT = pl.when("distinct").then(_DIRECTION + _MARGIN).otherwise(pl.lit("cannot tell"))
 
 
 def show_ratios(ratios: pl.DataFrame, against: str) -> None:
@@ -19,8 +22,6 @@ def show_ratios(ratios: pl.DataFrame, against: str) -> None:
     )
     _show_by_product(shown.filter(pl.col("product").is_not_null(), horizon == horizon.min()), against)
     overall = shown.filter(pl.col("product").is_null())
-    direction = pl.when(_RATIO < 1).then(pl.lit("better")).otherwise(pl.lit("worse"))
-    margin = pl.when((_RATIO - 1).abs() < 0.01).then(pl.lit(", by under 1%")).otherwise(pl.lit(""))
     table = overall.select(
         "level",
         *(["horizon"] if overall["horizon"].n_unique() > 1 else []),
@@ -29,7 +30,7 @@ def show_ratios(ratios: pl.DataFrame, against: str) -> None:
         K="k",
         ratio=_digits(_RATIO),
         interval=pl.format("{} to {}", _digits(pl.col("low")), _digits(pl.col("high"))),
-        verdict=pl.when("distinct").then(direction + margin).otherwise(pl.lit("cannot tell")),
+        verdict=VERDICT,
     )
     show_table(table.rename({"interval": "95% interval"}), f"All products: check loss over that of {against}")
     say("\n".join([*scoring.verdicts(ratios), ""]))

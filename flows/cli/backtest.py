@@ -20,6 +20,10 @@ def backtest(
     orders: Orders = None,
     as_of: AsOf = None,
     own: Annotated[str | None, option("--own", "FILE", "Your own system's past forecasts, to score too.")] = None,
+    known_drivers: Annotated[
+        bool | None,
+        option("--known-drivers/--unknown-drivers", "", "Whether the drivers of the weeks forecast are known. [known]"),
+    ] = None,
     eta: Eta = None,
     weights: Weights = None,
 ) -> None:
@@ -28,6 +32,8 @@ def backtest(
     Unless methods are named, it compares casp, casp-step1, naive-factor and unshrunk. If it is interrupted, the same
     command carries on from where it stopped. Options given here override casp.toml. Defaults are in brackets.
     """
+    if known_drivers is not None:
+        options["known_drivers"] = known_drivers
     inputs = {"own_forecasts": own, "eta": eta, "weights": weights}
     outputs = {"forecasts": out, "orders": orders}
     with run_session(options=options, inputs=inputs, outputs=outputs, as_of=as_of, backtest_weeks=weeks) as workspace:

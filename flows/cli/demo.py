@@ -2,7 +2,9 @@
 
 import os
 import shlex
-from datetime import date
+from contextlib import redirect_stdout
+from datetime import date, timedelta
+from io import StringIO
 from pathlib import Path
 from typing import Annotated
 
@@ -41,7 +43,7 @@ def demo(
 
     folder = new_folder(folder)
     root = folder.resolve()
-    write_retailer(folder, stores=stores, today=date.today())
+    week_before = write_retailer(folder, stores=stores, today=date.today()) - timedelta(weeks=1)
     with prefect_session(Workspace(root)):
         from flows.backtest import backtest_flow
         from flows.forecast import forecast_flow
@@ -49,9 +51,13 @@ def demo(
 
         say("\n1. casp load sales.csv --stores stores.csv --drivers " + ",".join(DRIVERS))
         load_flow(str(root), sales=["sales.csv"], stores="stores.csv", drivers=list(DRIVERS))
-        say("\n2. casp forecast --horizon 4 --plan plan.csv --out forecast.csv")
+        say(f"\n2. casp forecast --as-of {week_before} --plan plan.csv")
+        say("Forecasting last week too, so that this week's report can show what changed.")
+        with redirect_stdout(StringIO()):
+            forecast_flow(str(root), as_of=week_before, plan="plan.csv")
+        say("\n3. casp forecast --horizon 4 --plan plan.csv --out forecast.csv")
         forecast = forecast_flow(str(root), horizon=4, plan="plan.csv", out="forecast.csv")
-        say("\n3. casp backtest")
+        say("\n4. casp backtest")
         backtest = backtest_flow(str(root))
     reports = {"forecast": forecast.report, "backtest": backtest.report}
     links = {kind: folder / path.relative_to(root) for kind, path in reports.items()}

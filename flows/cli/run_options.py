@@ -54,10 +54,6 @@ MODEL_OPTIONS: dict[str, tuple[Any, Any]] = {
     "beta": (float, option("--beta", "BETA", "Fix the prior's power.")),
     "prior": (str, option("--prior", "RULE", "Choose tau and beta by past-weeks or marginal-likelihood. [past-weeks]")),
     "without": (list[str], option("--without", "PART", f"Leave out {_PARTS}; repeat for more.")),
-    "known_drivers": (
-        bool,
-        option("--known-drivers/--unknown-drivers", "", "Whether the drivers of the weeks forecast are known. [known]"),
-    ),
 }
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, TypeVar, cast
@@ -24,11 +25,11 @@ class Cluster:
         self.slots = min(self._threads() + 1, MAX_SLOTS)
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        # Arguments travel with the task, not by `scatter`, so the scheduler can resend them if a worker dies.
         from distributed import KilledWorker
 
-        future = self._client.submit(function, *arguments, pure=False)
         try:
+            # Arguments travel with the task, not by `scatter`, so the scheduler can resend them if a worker dies.
+            future = self._client.submit(function, *arguments, pure=False)
             while True:
                 try:
                     return cast(Result, future.result(timeout=5))
@@ -36,8 +37,10 @@ class Cluster:
                     self._threads()
         except KilledWorker:
             raise InputError("One batch ended several Dask workers in turn, most often for lack of memory.") from None
-        except OSError as error:
-            raise InputError(f"Lost the connection to the Dask cluster: {error}") from None
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, (CancelledError, OSError)):
+                raise
+            raise InputError("Lost the connection to the Dask scheduler. Run again once it is back.") from error
 
     def _threads(self) -> int:
         """How many tasks the cluster can run at once; waits for a worker if it has none."""

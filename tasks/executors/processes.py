@@ -22,6 +22,8 @@ Result = TypeVar("Result")
 
 BYTES_PER_WORKER = 2**30
 _ONE_THREAD = dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
+# Otherwise glibc hands each large temporary array back to the system, and faulting it in again costs a tenth of a fit.
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 class Worker:
@@ -31,7 +33,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=Path(__file__).parents[2],  # So that nothing in the user's folder shadows a module.
-            env=os.environ | _ONE_THREAD,
+            env=_KEEP_FREED_MEMORY | dict(os.environ) | _ONE_THREAD,
             start_new_session=True,  # Ctrl-C goes to the parent alone, which stops its workers.
         )
 
