@@ -33,3 +33,16 @@ def in_process(monkeypatch):
 @pytest.fixture
 def a_batch_per_product(monkeypatch):
     monkeypatch.setattr("tasks.runs.prepare._batch_rows", lambda _: 1)
+
+
+@pytest.fixture
+def casp(run_casp):
+    """Run a command that must succeed, and return what it printed."""
+
+    def run(*arguments, cwd):
+        result = run_casp(*arguments, cwd=cwd)
+        assert result.returncode == 0, result.stderr
+        assert "Traceback" not in result.stderr
+        return result.stdout
+
+    return run

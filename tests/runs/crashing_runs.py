@@ -24,8 +24,11 @@ STORAGE_CODE = ("tasks/files.py", "tasks/export.py", "tasks/runs/results.py", "t
 STORAGE_CODE += tuple(f"tasks/warehouse/{name}.py" for name in ("connection", "runs", "published"))
 
 
-def run(kind, parameters, kill_at_line=None, largest_file=None):
-    """Die by SIGKILL on reaching the n-th line of the code that stores things; or find no room past a file size."""
+def run(kind, parameters, kill_at_line=None, largest_file=None, die_in_mid_write=False):
+    """Die by SIGKILL on reaching the n-th line of the code that stores things; or find no room past a file size.
+
+    The system can also kill a process on the spot as it writes past that size, which reaches inside DuckDB and polars.
+    """
     lines = count(1)
 
     def trace(frame, event, _):
@@ -33,6 +36,9 @@ def run(kind, parameters, kill_at_line=None, largest_file=None):
             os.kill(os.getpid(), signal.SIGKILL)
         return trace if frame.f_code.co_filename.endswith(STORAGE_CODE) else None
 
+    if die_in_mid_write:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     if largest_file:
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
     else:

@@ -3,6 +3,7 @@
 import polars as pl
 from polars.testing import assert_frame_equal
 
+import casp
 from tasks.simulate import DRIVERS, Retailer
 from tasks.warehouse import connect
 
@@ -18,6 +19,14 @@ def load(workspace, sales):
     sales.write_parquet(workspace.root / "sales.parquet")
     STORES.write_csv(workspace.root / "stores.csv")
     load_flow(str(workspace.root), sales=["sales.parquet"], stores="stores.csv", drivers=list(DRIVERS))
+
+
+def library_forecast(sales, **options):
+    return casp.forecast(sales, STORES, drivers=DRIVERS, **options)
+
+
+def library_backtest(**options):
+    return casp.backtest(SALES, STORES, drivers=DRIVERS, **options)
 
 
 def stored(workspace, run_id, table):

@@ -1,7 +1,6 @@
 import polars as pl
 import pytest
 
-import casp
 from casp import scoring
 from casp.errors import InputError
 from flows.backtest import backtest_flow
@@ -10,7 +9,7 @@ from tasks.runs import model
 from tasks.runs.checkpoints import checkpoint_folder, remove_checkpoints
 from tasks.runs.request import check_request
 from tasks.warehouse import connect
-from tests.runs.support import SALES, STORES, WEEKS, assert_same, stored
+from tests.runs.support import SALES, WEEKS, assert_same, library_backtest, stored
 
 pytestmark = pytest.mark.usefixtures("in_process", "a_batch_per_product")
 
@@ -25,20 +24,28 @@ CHECK_LOSS = """
 
 
 def test_batches_and_dense_methods_give_the_librarys_tables_and_every_metric(shop, capsys):
-    options = {"methods": ["casp", "casp-step1", "poet"], "quantiles": [0.5, 0.95]}
-    run_id = backtest_flow(str(shop.root), weeks=5, **options).run_id
+    options = {"methods": ["casp", "casp-step1", "poet"], "quantiles": [0.5, 0.95], "lead_time": 2}
+    run_id = backtest_flow(str(shop.root), weeks=5, options=options).run_id
 
-    expected = casp.backtest(SALES, STORES, weeks=5, **options)
+    expected = library_backtest(weeks=5, **options)
     for table in ("forecasts", "orders", "scores", "models"):
         assert_same(stored(shop, run_id, table), expected.by_name()[table])
     assert_same(stored(shop, run_id, "loss_ratios"), scoring.loss_ratios(expected))
-    assert_same(stored(shop, run_id, "order_metrics").filter(pl.col("product").is_null()).drop("product"), scoring.score_orders(expected))
+    assert_same(
+        stored(shop, run_id, "order_metrics").filter(pl.col("product").is_null()).drop("product"),
+        scoring.score_orders(expected),
+    )
     with connect(shop) as connection:
-        assert_same(connection.sql(CHECK_LOSS).pl(), stored(shop, run_id, "metrics"))
+        by_sql = connection.sql(CHECK_LOSS).pl()
+    assert_same(by_sql, stored(shop, run_id, "metrics"))
 
     printed = capsys.readouterr().out
-    ratio = scoring.loss_ratios(expected).filter(pl.col("product").is_null(), method="poet", level="chain", quantile=0.5)
+    ratio = scoring.loss_ratios(expected).filter(
+        pl.col("product").is_null(), method="poet", level="chain", quantile=0.5
+    )
     assert "{ratio:.3f}  {low:.3f} to {high:.3f}".format(**ratio.row(0, named=True)) in printed
+    orders = scoring.score_orders(expected).row(0, named=True)
+    assert f"{orders['coverage']:.3f}" in printed.split("the demand of 2 weeks")[1]
     assert "cannot be told apart" in printed
     assert "taken as known" in printed
     assert not list((shop.state / "backtests").glob("*/"))
@@ -57,7 +64,9 @@ def test_own_forecasts_are_scored_beside_ours_and_two_runs_can_be_compared(shop,
 
     compare_runs(shop, known.run_id, unknown.run_id)
     losses = [
-        stored(shop, run.run_id, "loss_ratios").filter(pl.col("product").is_null(), method="casp", level="store")["loss"]
+        stored(shop, run.run_id, "loss_ratios").filter(pl.col("product").is_null(), method="casp", level="store")[
+            "loss"
+        ]
         for run in (known, unknown)
     ]
     printed = [line.split() for line in capsys.readouterr().out.splitlines()]
@@ -68,11 +77,11 @@ def test_own_forecasts_are_scored_beside_ours_and_two_runs_can_be_compared(shop,
 def test_an_interrupted_backtest_fits_only_the_batches_that_are_left(shop, monkeypatch, capsys):
     real, fitted = model.forecast_batch, []
 
-    def stop_at_the_third(job, batch):
+    def stop_at_the_third(job, batch, inputs):
         fitted.append(pl.read_parquet(batch)["product"][0])
         if len(fitted) == 3:
             raise InputError("interrupted")
-        return real(job, batch)
+        return real(job, batch, inputs)
 
     monkeypatch.setattr(model, "forecast_batch", stop_at_the_third)
     with pytest.raises(InputError):
@@ -81,7 +90,7 @@ def test_an_interrupted_backtest_fits_only_the_batches_that_are_left(shop, monke
 
     assert fitted[3:] == fitted[2:3]
     assert "2 of 3 batches are done" in capsys.readouterr().out
-    assert_same(stored(shop, run_id, "forecasts"), casp.backtest(SALES, STORES, weeks=3, methods=["casp"]).forecasts)
+    assert_same(stored(shop, run_id, "forecasts"), library_backtest(weeks=3, methods=["casp"]).forecasts)
 
 
 def test_only_the_same_data_options_and_files_share_a_checkpoint(shop):

@@ -7,11 +7,10 @@ from contextlib import ExitStack
 
 import pytest
 
-import casp
 from casp.errors import InputError
 from flows.backtest import backtest_flow
 from tasks.executors import cluster, open_executor
-from tests.runs.support import SALES, STORES, assert_same, stored
+from tests.runs.support import assert_same, library_backtest, stored
 
 distributed = pytest.importorskip("distributed", reason="needs the dask extra")
 
@@ -41,17 +40,19 @@ def dask(tmp_path):
         return process
 
     with ExitStack() as processes:
-        start("scheduler", "scheduler", "--port", "0")
+        scheduler = start("scheduler", "scheduler", "--port", "0")
         worker = ("worker", "--nthreads", "1", "--no-nanny")
         doomed = start("doomed", *worker, "--preload", HANG)
         start("healthy", *worker)
         with distributed.Client(scheduler_file=tmp_path / "scheduler.json", set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-            yield json.loads((tmp_path / "scheduler.json").read_text())["address"], doomed, client
+            yield json.loads((tmp_path / "scheduler.json").read_text())["address"], scheduler, doomed, client
 
 
-def test_a_cluster_gives_the_same_results_even_if_a_worker_is_killed(shop, dask, tmp_path, a_batch_per_product):
-    address, doomed, client = dask
+def test_a_killed_worker_changes_no_result_and_a_killed_scheduler_is_one_message(
+    shop, dask, tmp_path, a_batch_per_product
+):
+    address, scheduler, doomed, client = dask
     shop.settings_file.write_text(f'dask_address = "{address}"')
 
     def kill_when_busy():
@@ -66,10 +67,18 @@ def test_a_cluster_gives_the_same_results_even_if_a_worker_is_killed(shop, dask,
         run_id = backtest_flow(str(shop.root), weeks=3, methods=["casp"]).run_id
 
     assert (tmp_path / "doomed" / "busy").exists()
-    assert_same(stored(shop, run_id, "forecasts"), casp.backtest(SALES, STORES, weeks=3, methods=["casp"]).forecasts)
+    assert_same(stored(shop, run_id, "forecasts"), library_backtest(weeks=3, methods=["casp"]).forecasts)
     [modules] = client.run(eval, "list(__import__('sys').modules)").values()
     assert "casp.engine" in modules
     assert not {"duckdb", "prefect"} & set(modules)
+
+    with open_executor(address, is_small=True) as executor:
+        with pytest.raises(ZeroDivisionError):
+            executor.call(divmod, 1, 0)
+        scheduler.kill()
+        for _ in range(2):
+            with pytest.raises(InputError, match="Lost the connection"):
+                executor.call(time.sleep, 60)
 
 
 def test_an_address_that_is_not_one_gets_one_clear_message(monkeypatch):

@@ -5,34 +5,8 @@ import subprocess
 import sys
 
 import polars as pl
-import pytest
 
-from tasks.workspace import Workspace
-from tests.runs.support import SALES, WEEKS, assert_same, load
-
-
-@pytest.fixture
-def casp(run_casp):
-    def run(*arguments, cwd):
-        result = run_casp(*arguments, cwd=cwd)
-        assert result.returncode == 0, result.stderr
-        assert "Traceback" not in result.stderr
-        return result.stdout
-
-    return run
-
-
-def test_a_backtests_forecast_is_the_one_made_from_only_the_earlier_weeks_and_the_plan(casp, shop, tmp_path):
-    options = ("--quantile", 0.5, "--quantile", 0.95, "--method", "casp", "--out", tmp_path / "out.parquet")
-    casp("backtest", "--weeks", 4, *options, cwd=shop.root)
-    backtest = pl.read_parquet(tmp_path / "out.parquet").filter(week=WEEKS[-3])
-
-    then = Workspace(tmp_path)
-    load(then, SALES.filter(pl.col("week") < WEEKS[-3]))
-    SALES.filter(week=WEEKS[-3]).drop("units").write_csv(tmp_path / "plan.csv")
-    casp("forecast", "--plan", "plan.csv", *options, cwd=then.root)
-
-    assert_same(pl.read_parquet(tmp_path / "out.parquet").drop("actual", "scored_forecast", strict=False), backtest)
+from tests.runs.support import assert_same
 
 
 def test_a_mistake_is_refused_before_a_server_starts(run_casp, shop):
@@ -50,12 +24,12 @@ def test_the_demo_and_then_the_commands_that_look_after_its_warehouse(casp, tmp_
     demo = tmp_path / "casp-demo"
 
     casp("backup", "backups/first.duckdb", cwd=demo)
-    suggested = re.search(r"^  casp (forecast .*)$", printed, re.MULTILINE)[1]
+    suggested = re.search(r"^  (?:uv run )?casp (forecast .*)$", printed, re.MULTILINE)[1]
     casp(*suggested.split(), cwd=demo)
     orders = pl.read_excel(demo / "orders.xlsx").filter(level="store")
     assert (orders["order_units"] >= orders["order_up_to"] - orders["position"]).all()
 
-    assert "Deleted 1 run." in casp("prune", "--keep", 1, cwd=demo)
+    assert "Deleted 2 runs." in casp("prune", "--keep", 1, cwd=demo)
     casp("restore", "backups/first.duckdb", cwd=demo)
     status = casp("status", cwd=demo)
     assert "156, from" in status

@@ -14,6 +14,8 @@ from tasks.warehouse.runs import TABLES, current_run, list_runs
 
 # Set CASP_TEST_KILLS to a few hundred for a thorough, slow run.
 KILLS = int(os.environ.get("CASP_TEST_KILLS", "12"))
+# In turn too small for the copy of the sales, for the warehouse's log, and for the warehouse or the report.
+FILE_SIZES = (2_000, 20_000, 1_000_000)
 PARAMETERS = {"forecast": {}, "backtest": {"weeks": 2, "methods": ["casp"]}}
 
 
@@ -74,6 +76,10 @@ def test_kill_9_at_many_points_leaves_whole_runs_and_files_and_the_next_run_work
         status, printed = run(quantile=kill / (KILLS + 1) / 2, kill_at_line=kill * lines // (KILLS + 1))
         assert status == -signal.SIGKILL, printed
         assert sizes(shop, kind) == whole
+    for largest_file in FILE_SIZES:
+        status, printed = run(quantile=0.5, largest_file=largest_file, die_in_mid_write=True)
+        assert status == -signal.SIGXFSZ, printed
+        assert sizes(shop, kind) == whole
     assert run()[0] == 0
     assert_recovered(shop, kind)
 
@@ -81,8 +87,7 @@ def test_kill_9_at_many_points_leaves_whole_runs_and_files_and_the_next_run_work
 def test_a_full_disk_gets_one_message_and_loses_nothing(shop, kind, run):
     assert run()[0] == 0
     whole = sizes(shop, kind)
-    # In turn too little room for the copy of the sales, the warehouse's log, and the report.
-    for largest_file in (2_000, 20_000, 1_000_000):
+    for largest_file in FILE_SIZES:
         status, printed = run(quantile=0.5, largest_file=largest_file)
         assert status == 1
         assert printed.splitlines()[-1].startswith("Error: ")

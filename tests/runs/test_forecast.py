@@ -6,13 +6,20 @@ import pytest
 from pandera.errors import SchemaError
 from prefect import get_client
 
-import casp
 from flows.forecast import forecast_flow
 from schemas.outputs import check_table
 from tasks.compare import compare_runs
 from tasks.warehouse import connect
 from tasks.warehouse.runs import TABLES, list_runs
-from tests.runs.support import RETAILER, SALES, STORES, WEEKS, assert_same, load, stored
+from tests.runs.support import (
+    RETAILER,
+    SALES,
+    WEEKS,
+    assert_same,
+    library_forecast,
+    load,
+    stored,
+)
 
 
 def published(shop, table):
@@ -28,7 +35,7 @@ def test_batches_in_worker_processes_store_and_publish_what_the_library_gives(sh
 
     outcome = forecast_flow(str(shop.root), stock="stock.csv", out="f.parquet", orders="o.parquet", **options)
 
-    expected = casp.forecast(SALES, STORES, plan=plan, stock=stock, service_level=0.9, **options).by_name()
+    expected = library_forecast(SALES, plan=plan, stock=stock, service_level=0.9, **options).by_name()
     for table in ("forecasts", "orders", "models", "explanations", "fans", "history"):
         assert_same(stored(shop, outcome.run_id, table), expected[table])
         assert_same(published(shop, table).drop("run_id"), expected[table])
@@ -49,7 +56,7 @@ def test_as_of_uses_the_weeks_dated_up_to_it_and_leaves_a_newer_forecast_publish
     latest = forecast_flow(str(shop.root))
     older = forecast_flow(str(shop.root), as_of=WEEKS[-3] + timedelta(days=6))
 
-    expected = casp.forecast(SALES.filter(pl.col("week") <= WEEKS[-3]), STORES)
+    expected = library_forecast(SALES.filter(pl.col("week") <= WEEKS[-3]))
     assert_same(stored(shop, older.run_id, "forecasts"), expected.forecasts)
     assert set(published(shop, "forecasts")["run_id"]) == {latest.run_id}
     assert "newer than this one" in capsys.readouterr().out
@@ -105,7 +112,28 @@ def test_a_truncated_feed_is_forecast_with_a_warning_and_keep_runs_prunes(shop, 
     ],
 )
 def test_impossible_forecasts_never_reach_the_warehouse(fault):
-    forecasts = casp.forecast(SALES.filter(product="Coffee"), STORES).forecasts
+    forecasts = library_forecast(SALES.filter(product="Coffee")).forecasts
     check_table("forecasts", forecasts)
     with pytest.raises(SchemaError):
         check_table("forecasts", forecasts.with_columns(fault))
+
+
+def test_a_batch_gets_its_own_rows_of_each_input_and_those_about_every_product(shop, a_batch_per_product, in_process):
+    coming = WEEKS[-1] + timedelta(weeks=1)
+    rows = [(None, "S0001", None, True), ("Coffee", "S0002", 1.0, False)]
+    plan = pl.DataFrame(rows, ["product", "store", "price", "closed"], orient="row").with_columns(week=coming)
+    eta = pl.concat([SALES, SALES.filter(week=WEEKS[-1]).with_columns(week=coming)]).filter(product="Ice cream")
+    eta = eta.select("week", "store", "product", forecast=pl.mean("units").over("store").round(1))
+    weights = pl.DataFrame({"unit": "depot", "store": ["S0002", "S0003"], "weight": [1.0, 0.5]})
+    inputs = {"plan": plan, "eta": eta, "weights": weights}
+    for kind, frame in inputs.items():
+        frame.write_csv(shop.root / f"{kind}.csv")
+    shop.settings_file.write_text('[[forecast.overrides]]\nproduct = "Coffee"\nshortage_cost = 4\nholding_cost = 1')
+
+    run_id = forecast_flow(str(shop.root), **{kind: f"{kind}.csv" for kind in inputs}).run_id
+
+    orders = stored(shop, run_id, "orders")
+    overrides = [{"product": "Coffee", "service_level": 0.8}]
+    assert_same(orders, library_forecast(SALES, overrides=overrides, **inputs).orders)
+    assert orders.filter(unit="S0001")["order_up_to"].sum() == 0
+    assert orders.filter(unit="depot").height == 3

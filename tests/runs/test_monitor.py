@@ -17,12 +17,12 @@ def means(shop):
 
 
 def overall(shop):
-    scores = score_published(shop).filter(pl.col("product").is_null())
+    scores = score_published.fn(shop).filter(pl.col("product").is_null())
     return {row["level"]: row for row in scores.iter_rows(named=True)}
 
 
 def test_chains_are_judged_on_the_stores_that_were_forecast_and_reported(shop, means):
-    assert score_published(shop).is_empty()
+    assert score_published.fn(shop).is_empty()
     opened = means.filter(store="S0002").with_columns(store=pl.lit("new"), units=5000.0)
     load(shop, pl.concat([means.filter(pl.col("store") != "S0001"), opened]))
 

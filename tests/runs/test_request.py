@@ -22,7 +22,10 @@ def ask(tmp_path):
 
 
 def test_every_model_option_but_the_overrides_has_a_flag():
-    assert set(MODEL_OPTIONS) == set(Options.model_fields) - {"overrides"}
+    assert set(MODEL_OPTIONS) == set(Options.model_fields) - {
+        "overrides",
+        "known_drivers",
+    }  # The backtest alone has the last.
 
 
 def test_the_command_overrides_the_file_and_the_file_fills_the_rest(ask):

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -61,3 +62,11 @@ def test_a_running_commands_scratch_is_left_alone(workspace):
         (first / "batch").touch()
         with scratch(workspace):
             assert (first / "batch").exists()
+
+
+@pytest.mark.parametrize(("free", "expected"), [(0, OSError), (2**30, ValueError)])
+def test_an_obscure_error_on_a_full_disk_is_put_down_to_the_disk(workspace, monkeypatch, free, expected):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=free))
+    for writing in (scratch(workspace), atomic_path(workspace.root / "out.parquet")):
+        with pytest.raises(expected), writing:
+            raise ValueError("transport error")
