@@ -56,7 +56,7 @@ def load_flow(
         The ids of the loads that changed anything.
     """
     request = Request.checked({name: value for name, value in locals().items() if name != "workspace"})
-    place = Workspace(Path(workspace).resolve())
+    place = Workspace(Path(workspace).expanduser().resolve())
     source = read_settings(place).source
     read = read_sources.with_options(retries=source.retries, retry_delay_seconds=source.retry_seconds)
     with staging_area(place) as folder:

@@ -19,7 +19,8 @@ BATCH_ROWS = 2_000_000
 # Enough batches to keep every core busy, once there is enough work to share.
 MIN_BATCHES, MIN_BATCH_ROWS = 4, 125_000
 PRODUCT_ROWS = 20_000  # the work that any product takes, however few its rows
-BUFFER_ROWS = 4_000_000
+BUFFER_BYTES = 150_000_000
+IN_MEMORY_BYTES = 900_000_000
 
 
 @dataclass(frozen=True)
@@ -107,15 +108,15 @@ def _batch_numbers(sizes: pl.Series, batch_rows: int) -> pl.Series:
 def _split(
     connection: DuckDBPyConnection, until: dict[str, date], products: pl.DataFrame, folder: Path
 ) -> list[list[pl.DataFrame | Path]]:
-    """Deal the facts out to their batches in one scan. What does not fit in the buffer waits in files."""
+    """Deal the facts out to their batches in one scan. If they do not all fit in memory, they wait in files."""
     pieces: list[list[pl.DataFrame | Path]] = [[] for _ in range(products["batch"][-1] + 1)]
     batch_of = _by_key(products["product_key"], products["batch"])
     blocks = connection.sql(sql("load/snapshot"), params=until).to_arrow_reader()
     for number, facts in enumerate(_buffers(map(pl.DataFrame, blocks))):
+        all_fit = facts.estimated_size() / facts.height * int(products["row_count"].sum()) <= IN_MEMORY_BYTES
         parts = facts.with_columns(batch=batch_of.gather(facts["product_key"]))
         for (batch,), part in parts.partition_by("batch", as_dict=True, include_key=False).items():
-            is_last = facts.height < BUFFER_ROWS
-            pieces[batch].append(part if is_last else _put_aside(part, folder / f"{batch}-{number}.arrow"))
+            pieces[batch].append(part if all_fit else _put_aside(part, folder / f"{batch}-{number}.arrow"))
     return pieces
 
 
@@ -124,7 +125,7 @@ def _buffers(blocks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     waiting = []
     for block in blocks:
         waiting.append(block)
-        if sum(map(len, waiting)) >= BUFFER_ROWS:
+        if sum(part.estimated_size() for part in waiting) >= BUFFER_BYTES:
             yield pl.concat(waiting)
             waiting = []
     if waiting:

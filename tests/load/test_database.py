@@ -136,6 +136,7 @@ def test_the_password_reaches_no_output_file_or_prefect_record(shop, database, r
 
     runs, tasks, logs = recorded_by_prefect(prefect_server, shop)
     assert len(runs) == 2
+    assert down.stderr.count("cannot be reached") > 1, "it was not tried again"
     assert "cannot be reached" in str(logs)
     files = [path.read_bytes() for path in shop.root.rglob("*") if path.is_file()]
     everything = repr([down, pulled, runs, tasks, logs, files])

@@ -14,9 +14,10 @@ def rows_of(batch):
     return sorted(read_batch(batch).cast({"store": pl.String, "product": pl.String}).rows())
 
 
-@pytest.mark.parametrize("buffer_rows", [16, 1000])
-def test_batches_hold_whole_products_up_to_a_date(shop, monkeypatch, buffer_rows):
-    monkeypatch.setattr(snapshot, "BUFFER_ROWS", buffer_rows)
+@pytest.mark.parametrize("memory", [1, 10**6])
+def test_batches_hold_whole_products_up_to_a_date(shop, monkeypatch, memory):
+    monkeypatch.setattr(snapshot, "BUFFER_BYTES", memory)
+    monkeypatch.setattr(snapshot, "IN_MEMORY_BYTES", memory)
     load(shop, write(shop, "a.csv", ROWS), stores=str(write(shop, "stores.csv", [("a", "NA")], "store,chain")))
     taken = take_snapshot(shop, shop.root / "copy", as_of=week(4), batch_rows=1)
     expected = [[row for row in ROWS if row[2] == name and row[0] <= week(4)] for name in ("cola", "milk", "tea")]
