@@ -13,7 +13,7 @@ from casp.reproduce.simulation import REFERENCE
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#555555", "#E69F00", "#009E73", "#CC79A7", "#D55E00")
-_RATIO_TICKS = (0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 1, 1.2, 1.5, 2, 3, 5, 10, 20, 50, 100, 200, 500)
+_RATIO_TICKS = (0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 1, 1.2, 1.5, 2, 3, 5, 10, 20)
 
 
 def excess_risk_figure(risks: pl.DataFrame) -> Figure:
@@ -29,7 +29,7 @@ def excess_risk_figure(risks: pl.DataFrame) -> Figure:
         _label_ratios(axes)
         axes.set_title(
             f"{experiment.name}: {experiment.title}, {experiment.loss} loss\n"
-            f"τ = {experiment.tau:g}, β = {experiment.beta:g}; unshrunk {min(unshrunk):.2f} to {max(unshrunk):.2f}",
+            f"τ = {experiment.tau:g}, β = {experiment.beta:g}; unshrunk {min(unshrunk):.3g} to {max(unshrunk):.3g}",
             fontsize=10,
         )
     return _finish(figure, "weeks of side information, m", "excess risk over step 1's, ± 2 standard errors")
@@ -47,7 +47,9 @@ def risk_curve_figure(curves: pl.DataFrame) -> Figure:
 
 def _label_ratios(axes: Axes) -> None:
     axes.set_yscale("log")
-    low, high = axes.get_ylim()
+    # Under linex loss one bad draw can raise a mean a thousandfold, which would flatten every other point.
+    low, high = axes.dataLim.intervaly
+    low, high = axes.set_ylim(low / 1.05, min(high * 1.05, _RATIO_TICKS[-1]))
     ticks = [tick for tick in _RATIO_TICKS if low <= tick <= high and (high / low < 6 or tick not in (0.8, 0.9, 1.2))]
     axes.set_yticks(ticks)
     axes.yaxis.set_major_formatter(FormatStrFormatter("%g"))
