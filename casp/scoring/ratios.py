@@ -72,7 +72,8 @@ def verdicts(ratios: pl.DataFrame) -> list[str]:
             sentences.append(f"{method} and {rival} cannot be told apart on these weeks.")
         else:
             found = ", ".join(f"{verdict} in {count}" for verdict, count in counts.items() if count)
-            sentences.append(f"{method} against {rival}: {found} of {len(cells)} comparisons.")
+            slight = "; these differences are under 1%" if ((distinct - 1).abs() < 0.01).all() else ""
+            sentences.append(f"{method} against {rival}: {found} of {len(cells)} comparisons{slight}.")
     return sentences
 
 

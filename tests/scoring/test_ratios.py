@@ -52,6 +52,13 @@ def test_says_which_methods_cannot_be_told_apart():
     ]
 
 
+def test_says_when_a_steady_difference_is_slight():
+    tables = backtest(rows("casp", ACTUAL + 100, ACTUAL), rows("poet", ACTUAL + 100.5, ACTUAL))
+    assert scoring.verdicts(scoring.loss_ratios(tables)) == [
+        "poet against casp: worse in 1 of 1 comparisons; these differences are under 1%."
+    ]
+
+
 def test_batches_and_lazy_frames_give_the_same_table():
     batches = [
         backtest(rows("casp", 113, ACTUAL + shift, product=name), rows("poet", 120, ACTUAL + shift, product=name))
