@@ -29,8 +29,8 @@ class Panel:
 
     def backtest(self, **options: Any) -> casp.Tables:
         """CASP's backtest of the scored weeks, through the library."""
-        options = {"weeks": SCORED_WEEKS, "quantiles": QUANTILES} | options
-        return casp.backtest(self.sales, self.stores, drivers=self.drivers, **options)
+        defaults: dict[str, Any] = {"weeks": SCORED_WEEKS, "quantiles": QUANTILES}
+        return casp.backtest(self.sales, self.stores, drivers=self.drivers, **defaults | options)
 
 
 def read_panels(root: Path) -> Iterator[Panel]:

@@ -65,7 +65,7 @@ def _casp_forecasts(panel: Panel, weeks: int) -> pl.DataFrame:
             LATER_WEEK: tables.forecasts.filter(horizon=LEAD_TIME),
             ORDER: tables.orders.rename({"order_up_to": "forecast"}),
         }.items():
-            labels = {"target": pl.lit(target), "quantile": quantile, "method": pl.lit(CASP)}
+            labels = {"target": pl.lit(target), "quantile": pl.lit(quantile), "method": pl.lit(CASP)}
             parts.append(rows.select(*KEY, "week", "forecast", **labels))
     return pl.concat(parts)
 

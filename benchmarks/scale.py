@@ -6,8 +6,9 @@ import polars as pl
 
 from benchmarks.inputs import Inputs
 from benchmarks.table import Row, Table
+from tasks.workspace import Workspace
 
-SHAPE = "stores x products x weeks"
+SHAPE, WAREHOUSE = "stores x products x weeks", "warehouse GB"
 
 
 def load_and_forecast(inputs: Inputs, sales: Path | None = None) -> list[Row]:
@@ -15,8 +16,9 @@ def load_and_forecast(inputs: Inputs, sales: Path | None = None) -> list[Row]:
     sales = sales or inputs.sales()
     size = {SHAPE: str(inputs), "rows": pl.scan_parquet(sales).select(pl.len()).collect().item()}
     with inputs.loaded(sales) as (folder, loading):
-        timings = {"load": loading, "forecast": inputs.bench.casp(folder, "forecast")}
-    return [size | {"command": command} | timing.row() for command, timing in timings.items()]
+        stored = {WAREHOUSE: Workspace(folder).warehouse.stat().st_size / 1e9}
+        forecasting = inputs.bench.casp(folder, "forecast")
+    return [size | {"command": "load"} | loading.row() | stored, size | {"command": "forecast"} | forecasting.row()]
 
 
 def beside(title: str, first: list[Row], second: list[Row], ratio: str) -> Table:

@@ -23,7 +23,7 @@ def steps() -> dict[str, float]:
         of_latest = FlowRunFilter(id=FlowRunFilterId(any_=[latest.id]))
         while page := client.read_task_runs(flow_run_filter=of_latest, limit=_PAGE, offset=len(runs)):
             runs += page
-    moments = defaultdict(list)
+    moments: dict[str, list[float]] = defaultdict(list)
     for run in runs:
         task = re.sub(r"-\w+$", "", run.task_key).replace("_", " ")
         moments[task] += [moment.timestamp() for moment in (run.start_time, run.end_time) if moment]

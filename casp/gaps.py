@@ -42,7 +42,7 @@ def _refilled(rows: Array, gaps: Gaps, factors: Array, loadings: Array, noise: f
     typical = factors @ loadings.mean(axis=1)
     design = np.column_stack([np.ones(len(factors)), factors])
     penalty = np.append(0, noise / np.maximum(loadings.var(axis=1) - noise, ROUNDING * noise))
-    fitted = _ridge(design, 1.0 * ~gaps.weeks, rows - typical, penalty) @ design.T
+    fitted = _ridge(design, (~gaps.weeks).astype(float), rows - typical, penalty) @ design.T
     fitted += typical
     np.copyto(rows, fitted, where=gaps.weeks)
     rows -= rows.mean(axis=1, keepdims=True)

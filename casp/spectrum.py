@@ -101,4 +101,5 @@ class Spectrum:
         # The gaps' variance leaves the images a little skew. Their overlaps are known from the small side.
         basis = self._basis[:, :k] / np.sqrt(self.eigenvalues[:k])
         lengths, turn = np.linalg.eigh(basis.T @ self._unpadded @ basis)
-        return values @ (basis @ (turn / np.sqrt(np.maximum(lengths, ROUNDING))) @ turn.T)
+        upright: Array = basis @ (turn / np.sqrt(np.maximum(lengths, ROUNDING))) @ turn.T
+        return values @ upright

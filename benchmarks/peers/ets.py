@@ -68,5 +68,5 @@ def _quantiles(nodes: pl.DataFrame, origin: date, mean: Array, spread: Array) ->
                     week=origin + timedelta(weeks=weeks[-1]),
                     target=pl.lit(target),
                     quantile=quantile,
-                    forecast=np.maximum(centre + ndtri(quantile) * np.linalg.norm(shocks, axis=0), 0),
+                    forecast=np.maximum(centre + ndtri(quantile) * np.linalg.norm(np.array(shocks), axis=0), 0),
                 )

@@ -54,7 +54,7 @@ def _examples(features: pl.DataFrame, drivers: Sequence[str], weeks: Sequence[in
     def total(column: str, shift: int) -> pl.Expr:
         return pl.sum_horizontal((ahead(pl.col(column), week + shift) for week in weeks), ignore_nulls=False)
 
-    known = {}
+    known: dict[str, pl.Expr] = {}
     for name in drivers:
         driver, usual = pl.col(name), pl.col(name).rolling_mean(13, min_samples=1).shift().over("unique_id")
         known |= {f"x {name} {week}": ahead(driver, week) for week in weeks}

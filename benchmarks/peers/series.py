@@ -24,7 +24,7 @@ def weekly_series(sales: pl.DataFrame, stores: pl.DataFrame, drivers: Sequence[s
     by_store = (
         sales.group_by(store)
         .agg(first=pl.col("week").min())
-        .select(*store, week=pl.date_ranges("first", sales["week"].max(), "1w"))
+        .select(*store, week=pl.date_ranges("first", pl.lit(sales["week"].max()), "1w"))
         .explode("week")
         .join(sales, [*store, "week"], "left")
         .join(stores.select("store", "chain"), "store")
