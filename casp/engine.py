@@ -10,6 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from casp.job import Job, positions, week_numbers
 from casp.model.arrays import Array, Index, Mask, carry_forward
+from casp.model.assembly import assemble
 from casp.model.orders import in_cases
 from casp.model.panel import Panel
 from casp.model.product import forecast_product
@@ -43,7 +44,7 @@ def run_batch(job: Job, sales: pl.DataFrame) -> Tables:
                 panel.own_forecast is None or np.isnan(panel.own_forecast[forecast_weeks]).any()
             ):
                 notes[WITHOUT_OWN_FORECAST] = None
-    tables = Tables.concat(parts)
+    tables = assemble(job, parts)
     if job.stock is not None:
         tables = replace(tables, orders=in_cases(tables.orders, job.stock))
         if tables.orders.filter(level="store")["cases"].has_nulls():

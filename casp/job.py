@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -87,6 +88,11 @@ class Job:
             known.stock(stock) if stock is not None and live else None,
             (*known.notes, *_driver_notes(options, drivers, live=live, has_plan=plan is not None)),
         )
+
+    @cached_property
+    def units(self) -> pl.DataFrame:
+        """The level, unit and chain of every store, and then of every unit above."""
+        return pl.concat([self.store_units, self.hierarchy.labels], rechunk=True)
 
     @property
     def origin(self) -> date:

@@ -54,7 +54,7 @@ class Baseline:
     """
 
     def __init__(
-        self, panel: Panel, demand: Demand, learnt: int, options: Options, typical_scale: float, effects: Effects
+        self, panel: Panel, demand: Demand, learnt: int, options: Options, volatility: float, effects: Effects
     ) -> None:
         self.learnt = learnt
         self._promotions = None
@@ -86,7 +86,7 @@ class Baseline:
 
         adjusted = self.logs - self._lift - self._borrowed[:, None]
         series, missing, self._store_level = self._split(adjusted)
-        self._common = Common.fit(series, missing, learnt, patterns, typical_scale)
+        self._common = Common.fit(series, missing, learnt, patterns, volatility)
         series = np.where(missing, self._common.forecast(1), series)
         departures = (adjusted - self._store_level - series[:, None]) * self.observed
         log_size = np.log(self.size) + self._store_level

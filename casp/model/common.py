@@ -27,6 +27,7 @@ TYPICAL = {
     "drivers": 0.3,
     "promotion_noise": 0.3,
 }
+TYPICAL_MOVE = 4.0  # the variance of a week's change under those shares
 FIRMNESS = 0.7
 NO_DATA = 1e5
 SURPRISE = 3.0  # standard deviations
@@ -45,15 +46,13 @@ class Common:
     surprises: Array
 
     @classmethod
-    def fit(
-        cls, series: Array, missing: Mask, learnt: int, patterns: Mapping[str, Array], typical_scale: float
-    ) -> Self:
+    def fit(cls, series: Array, missing: Mask, learnt: int, patterns: Mapping[str, Array], volatility: float) -> Self:
         ignored = NO_DATA * missing
         mixture = learn_mixture(
             patterns,
             TYPICAL,
             series[:learnt, None],
-            typical_scale=typical_scale,
+            typical_scale=volatility / TYPICAL_MOVE,
             firmness=FIRMNESS,
             ignored=ignored[:learnt],
         )

@@ -23,9 +23,11 @@ def chain_level(stores: pl.DataFrame) -> str:
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """One row of `matrix` (units, stores) for each row of `units` (level, unit, chain), level after level."""
+    """One row of `matrix` (units, stores) for each of the `units`, level after level."""
 
-    units: pl.DataFrame
+    labels: pl.DataFrame  # level, unit and chain
+    units: Index  # rows of `labels`
+    levels: dict[str, slice]  # each level's place among the units
     matrix: sparse.csr_array
 
     @classmethod
@@ -46,19 +48,20 @@ class Hierarchy:
         row = table.select(pl.struct("level", "unit").rle_id()).to_series().to_numpy()
         matrix = sparse.csr_array((table["weight"].to_numpy(), (row, table["__column"].to_numpy())))
         chain = pl.when(pl.col("level") == chain_level(stores)).then("unit")
-        return cls(table.select("level", "unit").unique(maintain_order=True).with_columns(chain=chain), matrix)
+        labels = table.select("level", "unit").unique(maintain_order=True).with_columns(chain=chain)
+        runs = labels["level"].rle().struct.unnest()
+        levels = {name: slice(end - count, end) for count, name, end in zip(*runs, runs["len"].cum_sum(), strict=True)}
+        return cls(labels, np.arange(len(labels)), levels, matrix)
 
     def of_stores(self, stores: Index) -> Self:
         """Only these stores, and only the units that hold one of them."""
+        if len(stores) == self.matrix.shape[1]:
+            return self
         matrix = self.matrix[:, stores]
         kept = np.flatnonzero(np.diff(matrix.indptr))
-        return type(self)(self.units[kept], matrix[kept])
-
-    @cached_property
-    def levels(self) -> dict[str, slice]:
-        runs = self.units["level"].rle().struct.unnest()
-        stops = runs["len"].cum_sum()
-        return {level: slice(stop - count, stop) for count, level, stop in zip(*runs, stops, strict=True)}
+        bounds = {name: np.searchsorted(kept, [rows.start, rows.stop]) for name, rows in self.levels.items()}
+        levels = {name: slice(start, stop) for name, (start, stop) in bounds.items() if start < stop}
+        return type(self)(self.labels, self.units[kept], levels, matrix[kept])
 
     @cached_property
     def _dense(self) -> Array | None:
@@ -81,11 +84,10 @@ class Hierarchy:
 
     def past_variance(self, weights: Array, vectors: Array, noise: float, strengths: Array) -> Array:
         """diag(A Sigma A') for each row of `weights` (weeks, stores), with Sigma = noise I + V diag(strengths) V'."""
-        variance = noise * (self.matrix.power(2) @ (weights**2).T).T
         by_store = np.ascontiguousarray(weights.T)
-        for unit, (start, stop) in enumerate(zip(self.matrix.indptr[:-1], self.matrix.indptr[1:], strict=True)):
-            stores = self.matrix.indices[start:stop]
-            variance[:, unit] += (
-                strengths @ ((vectors[stores].T * self.matrix.data[start:stop]) @ by_store[stores]) ** 2
-            )
+        variance = noise * (self.matrix.power(2) @ by_store**2).T
+        for unit in range(len(self.units) if len(strengths) else 0):
+            members = slice(*self.matrix.indptr[unit : unit + 2])
+            stores = self.matrix.indices[members]
+            variance[:, unit] += strengths @ ((vectors[stores].T * self.matrix.data[members]) @ by_store[stores]) ** 2
         return np.maximum(variance, 0)

@@ -25,7 +25,7 @@ TYPICAL = {
     "drivers": 0.1,
     "promotion_noise": 0.1,
 }
-TYPICAL_SCALE = 0.25**2
+TYPICAL_SCALE = 0.2**2
 FIRMNESS = 1.5
 STORE_EVIDENCE = 30
 STORES_TO_LEARN_FROM = 400

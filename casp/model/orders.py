@@ -3,21 +3,21 @@
 import numpy as np
 import polars as pl
 
-from casp.model.arrays import Array
+from casp.model.arrays import Array, Index
 from casp.model.distribution import Distribution
 from casp.options import Options
 
 
-def objectives(options: Options, product: str, chains: pl.Series) -> tuple[Array, Array]:
-    """Each unit's service level and linex asymmetry (NaN if it has none), given the chain that it is or is in.
+def objectives(options: Options, product: str, chains: pl.Series, units: Index) -> tuple[Array, Array]:
+    """Each unit's service level and linex asymmetry (NaN if it has none), by the one of `chains` it is or is in.
 
     An override for the product and the chain beats one for the product, which beats one for the chain.
     """
-    probability = np.full(len(chains), options.probability)
-    linex = np.full(len(chains), np.nan if options.linex is None else options.linex)
+    probability = np.full(len(units), options.probability)
+    linex = np.full(len(units), np.nan if options.linex is None else options.linex)
     for override in sorted(options.overrides, key=lambda o: (o.product is not None, o.chain is not None)):
         if override.product in (None, product):
-            chosen = slice(None) if override.chain is None else chains.eq_missing(override.chain).to_numpy()
+            chosen = slice(None) if override.chain is None else chains.eq_missing(override.chain).to_numpy()[units]
             probability[chosen] = override.probability
             linex[chosen] = np.nan if override.linex is None else override.linex
     return probability, linex

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from casp.job import Job
-from casp.model.arrays import Index, run_lengths
+from casp.model.arrays import Index
 from casp.model.baseline import Baseline
 from casp.model.demand import WEEKS_TO_STOP, Demand, read_demand
 from casp.model.fallback import recent_mean
@@ -16,13 +16,12 @@ from casp.model.results import Results
 from casp.model.schedule import WEEKS_OF_HISTORY, last_fits
 from casp.model.side import Errors
 from casp.model.targets import NAIVE_METHODS, Span, Targets
-from casp.tables import Tables
 
 NEW_FOR_WEEKS = 8
 FLAGGED_FOR_WEEKS = 52
 
 
-def forecast_product(job: Job, product: str, panel: Panel) -> Tables:
+def forecast_product(job: Job, product: str, panel: Panel) -> Results:
     """Never fails on account of the model: the product then gets a labelled fallback."""
     results = Results(job, product, panel)
     try:
@@ -30,12 +29,11 @@ def forecast_product(job: Job, product: str, panel: Panel) -> Tables:
             first_sale, fits = last_fits(panel)
             for fit in np.unique(fits[job.origins]).tolist():
                 _from_one_fit(job, panel, results, job.origins[fits[job.origins] == fit], first_sale, fit)
-        return results.tables()
     except Exception as error:
         results = Results(job, product, panel, failure=f"{type(error).__name__}: {error}")
         with np.errstate(all="ignore"):
             _plainly(job, panel, results, job.origins)
-            return results.tables()
+    return results
 
 
 def _requests(job: Job, panel: Panel, origins: Index) -> Iterator[tuple[Span, Index]]:
@@ -92,17 +90,20 @@ def _from_one_fit(job: Job, whole: Panel, results: Results, origins: Index, firs
 
 
 def _flag(results: Results, panel: Panel, demand: Demand, baseline: Baseline, start: int, origin: int) -> None:
+    def flag(name: str, weeks: Index, stores: Index) -> None:
+        results.flag(name, start + weeks, stores, panel.units[weeks, stores])
+
     seen = baseline.observed[: origin + 1]
     first = seen.argmax(axis=0)
     new = np.flatnonzero(demand.selling[origin] & (first > origin - NEW_FOR_WEEKS) & (start + first > 0))
-    results.flag("new", start + first[new], new)
+    flag("new", first[new], new)
 
-    last = origin - run_lengths(~(panel.units[: origin + 1] > 0))[-1].astype(int)
+    last = origin - (panel.units[origin::-1] > 0).argmax(axis=0)
     stopped = seen.any(axis=0) & ~demand.selling[origin] & (last > origin - FLAGGED_FOR_WEEKS)
     still_reports = panel.reported[: origin + 1][-WEEKS_TO_STOP:].any(axis=0)
-    for flag, chosen in (("closed", stopped & ~still_reports), ("delisted", stopped & still_reports)):
-        results.flag(flag, start + last[chosen], np.flatnonzero(chosen))
+    for name, chosen in (("closed", stopped & ~still_reports), ("delisted", stopped & still_reports)):
+        flag(name, last[chosen], np.flatnonzero(chosen))
 
     weeks, stores = np.nonzero(baseline.suspect[: origin + 1])
     recent = weeks > origin - FLAGGED_FOR_WEEKS
-    results.flag("suspect", start + weeks[recent], stores[recent])
+    flag("suspect", weeks[recent], stores[recent])

@@ -1,45 +1,47 @@
-"""One product's distributions, written down as the rows of `casp.tables`."""
+"""One product's distributions, written down as columns of numbers for `casp.tables`."""
 
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from casp.job import Job
 from casp.model.arrays import Array, Index
-from casp.model.hierarchy import STORE
 from casp.model.orders import best_order, objectives
 from casp.model.outlook import Forecasts, Outlook
 from casp.model.panel import Panel
 from casp.model.targets import Span
-from casp.tables import FAN, SCHEMAS, Tables
+from casp.tables import FAN
 
 HISTORY_WEEKS = 52
 EIGENVALUES_KEPT = 60
 
 
 class Results:
-    """Collects columns of numbers, and makes each table's frame once: frames are slow to make by the hundred."""
+    """`parts` holds each table's columns in pieces, with units and methods as positions in the job's lists."""
 
     def __init__(self, job: Job, product: str, panel: Panel, failure: str | None = None) -> None:
-        self._job, self._panel, self._failure = job, panel, failure
-        self._constants = {"product": product, "status": "fallback" if failure else "ok"}
+        self._job, self._failure = job, failure
+        self._weeks, self._stores = panel.weeks, len(panel.stores)
+        self.product, self.status = product, "fallback" if failure else "ok"
         self.hierarchy = job.hierarchy.of_stores(panel.stores)
-        self._units = pl.concat([job.store_units[panel.stores], self.hierarchy.units])
-        self._probability, self._linex = objectives(job.options, product, self._units["chain"])
-        self._parts: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        self._models: list[dict[str, Any]] = []
+        self._units = np.append(panel.stores, len(job.store_units) + self.hierarchy.units)
+        self._probability, self._linex = objectives(job.options, product, job.units["chain"], self._units)
+        self.parts: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.models: list[dict[str, Any]] = []
+        if not job.is_backtest:
+            self._add_history(panel)
 
     def _append(self, table: str, units: Index, /, **columns: Any) -> None:
-        self._parts[table].append({"unit": units} | {k: np.broadcast_to(v, len(units)) for k, v in columns.items()})
+        full = {name: np.full(len(units), v) if np.isscalar(v) else v for name, v in columns.items()}
+        self.parts[table].append({"unit": self._units[units]} | full)
 
     def add(
         self, method: str, span: Span, origins: Index, outlook: Outlook, effects: tuple[Array, Array] | None = None
     ) -> None:
         position = self._job.options.methods.index(method)
         self._add_forecasts(position, span, origins, outlook.stores, 0)
-        self._add_forecasts(position, span, origins, outlook.aggregates, len(self._panel.stores))
+        self._add_forecasts(position, span, origins, outlook.aggregates, self._stores)
         if span.last == 1:
             self._add_models(method, origins, outlook)
             if not self._job.is_backtest:
@@ -52,7 +54,7 @@ class Results:
         made, scored = forecasts.distribution.select(forecasts.listed), forecasts.scored.select(forecasts.listed)
         if not (np.isfinite(made.mean) & np.isfinite(made.spread)).all() and not self._failure:
             raise FloatingPointError("a forecast is not finite")
-        origin = self._panel.weeks[origins[rows]]
+        origin = self._weeks[origins[rows]]
         key = {"method": method, "origin": origin, "week": origin + 7 * span.last}
         aim = self._probability[units], self._linex[units]
         unscored = np.where(np.isnan(actual), np.nan, 0.0)
@@ -95,8 +97,8 @@ class Results:
 
     def _add_models(self, method: str, origins: Index, outlook: Outlook) -> None:
         for row, origin in enumerate(origins):
-            model = {"method": method, "origin": self._panel.weeks[origin].item(), "message": self._failure}
-            model |= self._constants | {"stores": int(outlook.stores.listed[row].sum())}
+            model = {"method": method, "origin": self._weeks[origin].item(), "message": self._failure}
+            model |= {"product": self.product, "status": self.status, "stores": int(outlook.stores.listed[row].sum())}
             if outlook.fits:
                 spikes, prior, weeks = outlook.fits[row]
                 model |= {"weeks": weeks, "k": spikes.k, "noise": spikes.noise, "tau": prior.tau(spikes)}
@@ -104,7 +106,7 @@ class Results:
                 model |= {"zeta": spikes.zeta[: spikes.k].tolist()}
                 model |= {"eigenvalues": spikes.sample_eigenvalues[:EIGENVALUES_KEPT].tolist()}
                 model |= {"thresholds": spikes.thresholds[:EIGENVALUES_KEPT].tolist()}
-            self._models.append(model)
+            self.models.append(model)
 
     def _add_explanations(self, method: int, outlook: Outlook, effects: tuple[Array, Array]) -> None:
         stores, above = outlook.stores, outlook.aggregates
@@ -119,31 +121,12 @@ class Results:
         factor = np.append(stores.shrinkage_factor[0], above.shrinkage_factor[0])[units]
         self._append("explanations", units, method=method, shrinkage_factor=factor, **columns)
 
-    def flag(self, flag: str, weeks: Index, stores: Index) -> None:
-        self._append("flags", stores, flag=flag, week=self._panel.weeks[weeks], units=self._panel.units[weeks, stores])
+    def flag(self, flag: str, weeks: Index, stores: Index, units: Array) -> None:
+        self._append("flags", stores, flag=flag, week=self._weeks[weeks], units=units)
 
-    def _add_history(self) -> None:
+    def _add_history(self, panel: Panel) -> None:
         recent = slice(max(self._job.weeks - HISTORY_WEEKS, 0), self._job.weeks)
-        summed = self.hierarchy.sum_reported(self._panel.units[recent]).T
+        summed = self.hierarchy.sum_reported(panel.units[recent]).T
         units, weeks = np.nonzero(~np.isnan(summed))
-        dates = self._panel.weeks[recent][weeks]
-        self._append("history", units + len(self._panel.stores), week=dates, units=summed[units, weeks])
-
-    def _frame(self, table: str) -> pl.DataFrame:
-        parts, schema = self._parts[table], SCHEMAS[table]
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        labels = self._units[columns.pop("unit")]
-        rows = len(labels)
-        series = {"level": labels["level"], "unit": labels["unit"], STORE: labels["unit"]}
-        if "method" in columns:
-            series["method"] = pl.Series(self._job.options.methods).gather(columns.pop("method"))
-        series |= {name: pl.Series(values, dtype=schema[name], nan_to_null=True) for name, values in columns.items()}
-        for name in schema.keys() - series.keys():
-            series[name] = pl.Series([self._constants.get(name)], dtype=schema[name]).new_from_index(0, rows)
-        return pl.DataFrame({name: series[name] for name in schema})
-
-    def tables(self) -> Tables:
-        if not self._job.is_backtest:
-            self._add_history()
-        frames = {table: self._frame(table) for table in self._parts}
-        return Tables(**frames, models=pl.DataFrame(self._models, schema=SCHEMAS["models"]))
+        dates = self._weeks[recent][weeks]
+        self._append("history", units + self._stores, week=dates, units=summed[units, weeks])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casp.model.arrays import Array, discounts
+from casp.model.arrays import TINY, Array, discounts
 from casp.model.targets import NAIVE_METHODS
 from casp.options import Options
 from casp.spikes import Spikes, fit_spikes
@@ -15,6 +15,7 @@ RETENTIONS = (0.3, 0.8)  # X is the last week or two of errors, or the last mont
 TAUS = np.array([0.0, 0.003, 0.01, 0.02, 0.04, 0.07, 0.12, 0.2, 0.35, 0.6, 1.0, 2.0])
 BETAS = np.array([0.0, 0.5, 1.0, 1.25, 1.5, 2.0])
 CAUTION = 300.0  # weeks' worth of belief that the latest errors say nothing
+CLEAR_T_SQUARED = 10.0
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,11 @@ class Prior:
     retention: float
     relative_tau: float
     beta: float
+    fixed_tau: float | None = None
 
     def tau(self, spikes: Spikes) -> float:
+        if self.fixed_tau is not None:
+            return self.fixed_tau
         return float(self.relative_tau * spikes.noise ** (1 - self.beta))
 
 
@@ -62,7 +66,7 @@ def choose_prior(method: str, spikes: Spikes, news: dict[float, Array], followin
         )
     beta = learnt.beta if options.beta is None else options.beta
     tau = learnt.relative_tau if options.tau is None else options.tau * spikes.noise ** (beta - 1)
-    return Prior(learnt.retention, tau, beta)
+    return Prior(learnt.retention, tau, beta, options.tau)
 
 
 def _as_one_week(x: Array, retention: float) -> Array:
@@ -92,14 +96,16 @@ def _best_on_pairs(spikes: Spikes, x: Array, following: Array, betas: Array, ret
     """Step 1's squared error over the whole grid at once, from a few sums in the basis of the spikes."""
     x, following = x * ~np.isnan(following), np.nan_to_num(following)
     along, then = x @ spikes.vectors, following @ spikes.vectors
-    caution = 1 + CAUTION / max(len(x), 1)
     strength = np.append(1, spikes.eigenvalues / spikes.noise)
     signal = TAUS[:, None, None] * strength ** (betas[:, None] - 1)
     gains = signal / (1 + signal)
     plain = gains[..., 0]
     tilted = plain[..., None] + (gains[..., 1:] - plain[..., None]) / spikes.zeta**2
     squares, products = (along**2).sum(axis=0), (along * then).sum(axis=0)
-    loss = plain**2 * (np.vdot(x, x) - squares.sum()) + caution * tilted**2 @ squares
+    # A spike gives one pair a week, where stores give many: only a clear correlation along it is believed.
+    t_squared = len(x) * products**2 / np.maximum(squares * (then**2).sum(axis=0) - products**2, TINY)
+    caution = 1 + CAUTION / (max(len(x), 1) * (1 + t_squared / CLEAR_T_SQUARED))
+    loss = plain**2 * (np.vdot(x, x) - squares.sum()) + tilted**2 @ (caution * squares)
     loss -= 2 * (plain * (np.vdot(x, following) - products.sum()) + tilted @ products)
     loss = np.round(loss, 6)  # ties go to the first, not to rounding error
     tau, beta = np.unravel_index(loss.argmin(), loss.shape)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from casp.model.arrays import TINY, Array, discounts, ratio, sample
+from casp.model.arrays import Array, discounts, ratio, sample
 
 MEAN_ABSOLUTE_NORMAL = np.sqrt(2 / np.pi)
 STORES_TO_LEARN_FROM = 150
 STORE_EVIDENCE = 8  # errors of one week are correlated, so many stores count for no more than this
 LARGEST_ERROR = 5.0
 WIDEST = 2.0
-STORE_RETENTION, WEEK_RETENTION, LEVEL_RETENTION = 0.97, 0.9, 0.98
+STORE_RETENTION, WEEK_RETENTION, LEVEL_RETENTION = 0.97, 0.9, 0.99
 # How many errors' worth of belief the model's own figure gets, before past errors overrule it.
 REGRESSION_DOUBT, STORE_DOUBT, WEEK_DOUBT, LEVEL_DOUBT = 15, 15, 60, 5
 
@@ -54,11 +54,11 @@ def learn_spread(
 
 def typical_size(standard: Array, importance: Array) -> float:
     """The standard deviation of one level's errors (origins, units), which the model took to be 1."""
-    present = ~np.isnan(standard)
-    weights = present * importance * LEVEL_RETENTION ** np.arange(len(standard))[::-1, None]
-    evidence = present.any(axis=1).sum()
-    size = (weights * np.minimum(np.fmax(np.abs(standard), 0) / MEAN_ABSOLUTE_NORMAL, 2 * LARGEST_ERROR)).sum()
-    return float((evidence * size / (weights.sum() + TINY) + LEVEL_DOUBT) / (evidence + LEVEL_DOUBT))
+    weights = ~np.isnan(standard) * importance
+    size = np.minimum(np.fmax(np.abs(standard), 0) / MEAN_ABSOLUTE_NORMAL, 2 * LARGEST_ERROR)
+    recency = LEVEL_RETENTION ** np.arange(len(standard))[::-1]
+    weekly = ratio((weights * size).sum(axis=1), weights.sum(axis=1))
+    return float((recency @ weekly + LEVEL_DOUBT) / (recency @ weights.any(axis=1) + LEVEL_DOUBT))
 
 
 def _gamma_regression(design: Array, values: Array, weights: Array) -> Array:
