@@ -67,7 +67,7 @@ def backtest_flow(
             score_backtest(request, pieces, results, inputs.get("own_forecasts"))
             run = store_results(request, snapshot, results)
             publish_parquet(request)
-            write_outputs(request, results)
             report_backtest(request, run, results)
+            write_outputs(request, results)
             show_backtest(request, results)
             return cast(Outcome, finish(request, run, results))

@@ -65,7 +65,7 @@ def forecast_flow(
             results = run_pieces(executor, pieces, folder)
         run = store_results(request, snapshot, results)
         publish_parquet(request)
-        write_outputs(request, results)
         report_forecast(request, run, results, snapshot)
+        write_outputs(request, results)
         show_forecast(request, results)
         return cast(Outcome, finish(request, run, results))

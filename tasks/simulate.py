@@ -124,7 +124,7 @@ class Retailer:
             | ((fate > 0.98) & (week >= closes))
             | ((abs(fate - 0.5) < 0.02) & (week >= refit) & (week < refit + 6))
         )
-        return ~away & (random.random(away.shape) > 0.004)
+        return np.asarray(~away & (random.random(away.shape) > 0.004))
 
     @cached_property
     def _trading(self) -> NDArray[np.bool_]:
@@ -156,7 +156,7 @@ class Retailer:
         trend = np.linspace(-1, 1, self.weeks)[:, None] * random.normal(0.02, 0.08, self.stores)
         noise = random.normal(0, 0.08, (self.weeks, self.stores))
         rate = np.exp(level + trend + season + christmas + promotion + shocks @ self._loadings + noise)
-        return random.poisson(rate).astype(float)
+        return np.asarray(random.poisson(rate), dtype=float)
 
     def _long(self, product: int, kept: NDArray[np.bool_], columns: dict[str, Floats]) -> pl.DataFrame:
         week, store = np.nonzero(kept)

@@ -56,14 +56,14 @@ class Cluster:
 def dask_cluster(address: str) -> Iterator[Cluster]:
     try:
         import dask
-        from prefect_dask import PrefectDaskClient
+        from prefect_dask.client import PrefectDaskClient
     except ImportError:
         raise InputError(f"dask_address is set, but the `dask` extra of {PACKAGE} is not installed.") from None
 
     say(f"Sending batches to the Dask cluster at {address}.")
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "4GB"}):
         try:
-            client = PrefectDaskClient(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            client = PrefectDaskClient(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot reach the Dask scheduler that casp.toml names as dask_address: {error}") from None
         with client:

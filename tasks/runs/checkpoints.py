@@ -52,7 +52,7 @@ def _fingerprint(request: Request, data_version: str) -> str:
     # A user's own forecasts are scored afterwards, so mending that file does not cost the finished pieces.
     inputs = [(kind, path) for kind, path in request.inputs.items() if kind != "own_forecasts"]
     model = [("model", path) for path in sorted(Path(casp.__file__).parent.rglob("*.py"))]
-    for name, path in inputs + model:
+    for name, path in (*inputs, *model):
         with path.open("rb") as file:
             digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:24]

@@ -12,6 +12,7 @@ from casp.errors import InputError
 from casp.options import Method, Objective, Options
 from schemas.settings import Settings
 from tasks.settings import read_settings
+from tasks.sources import Kind
 from tasks.workspace import Workspace
 
 __all__ = ["Method", "Request", "check_output", "check_request"]
@@ -29,7 +30,7 @@ class Request:
     options: Options
     as_of: date | None
     backtest_weeks: int | None
-    inputs: dict[str, Path]  # By kind of file: plan, eta, weights, stock, own_forecasts.
+    inputs: dict[Kind, Path]
     outputs: dict[str, Path]  # By table.
     started: datetime = field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
 
@@ -38,7 +39,7 @@ def check_request(
     workspace: str,
     *,
     options: Mapping[str, Any],
-    inputs: Mapping[str, str | None],
+    inputs: Mapping[Kind, str | None],
     outputs: Mapping[str, str | None],
     as_of: date | None = None,
     backtest_weeks: int | None = None,
@@ -94,7 +95,7 @@ def _merge_options(configured: Mapping[str, Any], asked: Mapping[str, Any]) -> O
     return options.model_copy(update=once)
 
 
-def _find_inputs(workspace: Workspace, settings: Settings, asked: Mapping[str, str | None]) -> dict[str, Path]:
+def _find_inputs(workspace: Workspace, settings: Settings, asked: Mapping[Kind, str | None]) -> dict[Kind, Path]:
     paths = {}
     for kind, given in asked.items():
         name = given if given is not None else getattr(settings.inputs, kind, None)

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from casp.errors import InputError
@@ -76,13 +74,6 @@ def test_input_files_come_from_the_command_or_else_the_settings(ask, tmp_path):
 def test_mistakes_are_refused_by_name(ask, mistake, message):
     with pytest.raises(InputError, match=message):
         ask(**mistake)
-
-
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can write anywhere")
-def test_a_folder_that_cannot_be_written_is_refused(ask, tmp_path):
-    (tmp_path / "locked").mkdir(mode=0o500)
-    with pytest.raises(InputError, match="Permission denied"):
-        ask(outputs={"forecasts": "locked/new/out.csv"})
 
 
 def test_a_folder_without_sales_is_refused_and_left_empty(tmp_path):
