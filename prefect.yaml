@@ -33,7 +33,7 @@ deployments:
 
   - <<: *common
     name: monthly-backtest
-    entrypoint: flows.backtest.backtest_flow
+    entrypoint: flows.monthly.monthly_backtest_flow
     description: Replay the last weeks once a month, to see how the forecast is doing.
     schedules:
       - cron: 0 22 1 * *

@@ -1,4 +1,4 @@
-"""The steps that only the weekly job has."""
+"""The steps that only the scheduled jobs have."""
 
 from datetime import date
 from typing import Any

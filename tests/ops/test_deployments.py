@@ -84,8 +84,8 @@ def test_prefect_deploy_all_and_a_stock_worker_on_a_teams_server(teams_server, s
     with SyncPrefectClient(teams_server["PREFECT_API_URL"], auth_string="team:secret") as client:
         create_pool(client, "casp")
         prefect("deploy", "--all")
-        names = ("weekly/weekly", "backtest/monthly-backtest", "load/load", "forecast/forecast", "backtest/backtest")
-        deployments = [client.read_deployment_by_name(name) for name in names]
+        names = ("weekly", "monthly-backtest", "load", "forecast", "backtest")
+        deployments = [client.read_deployment_by_name(f"{name}/{name}") for name in names]
         client.create_flow_run_from_deployment(deployments[0].id)
     zones = [[entry.schedule.timezone for entry in deployment.schedules] for deployment in deployments]
     assert zones == [["Europe/Berlin"], ["Europe/Berlin"], [], [], []]

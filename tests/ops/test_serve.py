@@ -4,6 +4,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
@@ -46,6 +47,15 @@ class Serving:
         state = {"type": "SCHEDULED", "state_details": {"scheduled_time": (datetime.now(UTC) - late_by).isoformat()}}
         return self.call("POST", f"/deployments/{self.weekly['id']}/create_flow_run", {"state": state})["id"]
 
+    def schedule_once(self, seconds):
+        """Add a schedule with one time. False if that time passed before a busy scheduler had seen it."""
+        soon = datetime.now(UTC) + timedelta(seconds=seconds)
+        once = {"rrule": f"DTSTART:{soon:%Y%m%dT%H%M%S}\nRRULE:FREQ=WEEKLY;COUNT=1", "timezone": "UTC"}
+        self.call("POST", f"/deployments/{self.weekly['id']}/schedules", [{"schedule": once}])
+        time.sleep(seconds + 3)
+        due = {"flow_runs": {"expected_start_time": {"before_": soon.isoformat()}}}
+        return self.call("POST", "/flow_runs/count", due) > 0
+
     def family(self):
         return [(parent := psutil.Process(self.process.pid)), *parent.children(recursive=True)]
 
@@ -86,9 +96,8 @@ def test_a_schedule_fires_and_people_can_see_the_result(quiet_shop, casp_command
         assert listening_hosts(serving.family()) == {"127.0.0.1"}
         assert_guarded(f"{serving.url}/api", folder)
 
-        soon = datetime.now(UTC) + timedelta(seconds=20)
-        once = {"rrule": f"DTSTART:{soon:%Y%m%dT%H%M%S}\nRRULE:FREQ=WEEKLY;COUNT=1", "timezone": "UTC"}
-        serving.call("POST", f"/deployments/{serving.weekly['id']}/schedules", [{"schedule": once}])
+        assert any(map(serving.schedule_once, (10, 30, 90)))
+        schedules = serving.call("GET", f"/deployments/{serving.weekly['id']}/schedules")
         (run,) = eventually(lambda: serving.runs("COMPLETED", "FAILED", "CRASHED"))
         assert (run["state_name"], run["auto_scheduled"]) == ("Completed", True), run["state"]["message"]
         assert stored_weeks(folder) == quiet_shop.published_weeks() == [coming]
@@ -100,7 +109,7 @@ def test_a_schedule_fires_and_people_can_see_the_result(quiet_shop, casp_command
 
     # History and schedules outlive the restart, and a run missed weeks ago leaves the newer forecast in place.
     with serve(casp_command, folder) as serving:
-        assert len(serving.weekly["schedules"]) == 2
+        assert {entry["id"] for entry in serving.weekly["schedules"]} == {entry["id"] for entry in schedules}
         assert [earlier["id"] for earlier in serving.runs("COMPLETED")] == [run["id"]]
         serving.start_weekly(late_by=3 * WEEK)
         eventually(lambda: len(serving.runs("COMPLETED", "FAILED", "CRASHED")) == 2)

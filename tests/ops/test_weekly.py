@@ -1,8 +1,8 @@
-"""The weekly flow, called directly."""
+"""The scheduled flows, called directly."""
 
 import sqlite3
 from contextlib import closing
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from uuid import uuid4
 
 import polars as pl
@@ -15,6 +15,7 @@ from prefect.flow_engine import run_flow
 from prefect.states import Scheduled
 
 from casp.errors import InputError
+from flows.monthly import monthly_backtest_flow
 from flows.weekly import weekly_flow
 from tasks.weekly import date_of_run
 from tasks.workspace import Workspace
@@ -37,6 +38,18 @@ def test_a_late_run_keeps_its_scheduled_day_in_the_schedules_zone(prefect_server
         deployment = client.create_deployment(client.create_flow(dated), uuid4().hex, schedules=[schedule])
         run = client.create_flow_run_from_deployment(deployment, state=Scheduled(scheduled_time=scheduled))
     assert run_flow(dated, flow_run=run) == day
+
+
+def test_a_late_monthly_backtest_ends_at_its_scheduled_day(shop):
+    scheduled = datetime.combine(shop.latest - 3 * WEEK + timedelta(days=2), time(12), UTC)
+    with get_client(sync_client=True) as client:
+        parameters = {"workspace": str(shop.folder), "weeks": 2}
+        run = client.create_flow_run(
+            monthly_backtest_flow, parameters=parameters, state=Scheduled(scheduled_time=scheduled)
+        )
+    run_flow(monthly_backtest_flow, flow_run=run, parameters=parameters)
+    weeks = pl.read_parquet(shop.folder / "published/backtest/forecasts.parquet")["week"]
+    assert set(weeks) == {shop.latest - 4 * WEEK, shop.latest - 3 * WEEK}
 
 
 def test_a_truncated_feed_is_not_published_unless_forced(shop):
