@@ -44,7 +44,7 @@ def notify(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
         settings = read_settings(workspace).notify
     subject = f"casp {flow.name}: {state.name}"
     reason = (state.message or "").removeprefix("Flow run encountered an exception: ").removeprefix("InputError: ")
-    body = f"{subject}\n{reason}\nWorkspace: {workspace.root}\nRun: {url_for(flow_run)}"
+    body = f"{subject}\n{reason}\nWorkspace: {workspace.root}\nRun {flow_run.name}: {url_for(flow_run)}"
     try:
         if slug := find_block(settings):
             block: Any = Block.load(slug, _sync=True)  # type: ignore[call-arg]
