@@ -24,11 +24,17 @@ def pytest_unconfigure():
 
 
 @pytest.fixture(scope="session")
-def prefect_server(tmp_path_factory):
-    """One server for the whole test run; CASP_TEST_SERVER names a folder whose `casp serve` to borrow instead."""
+def server_workspace(tmp_path_factory):
+    """Where the tests' runs are recorded. CASP_TEST_SERVER names a folder whose `casp serve` to borrow."""
+    return Workspace(Path(os.environ.get("CASP_TEST_SERVER") or tmp_path_factory.mktemp("server")))
+
+
+@pytest.fixture(scope="session")
+def prefect_server(server_workspace):
+    """One server for the whole test run."""
     from flows.cli.session import prefect_session
 
-    with prefect_session(Workspace(Path(os.environ.get("CASP_TEST_SERVER") or tmp_path_factory.mktemp("server")))):
+    with prefect_session(server_workspace):
         yield os.environ["PREFECT_API_URL"]
 
 

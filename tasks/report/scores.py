@@ -23,15 +23,10 @@ def first_cell(ratios: pl.DataFrame, outline: Outline) -> dict[str, Any]:
 
 def ratio_rows(ratios: pl.DataFrame, metrics: pl.LazyFrame) -> pl.DataFrame:
     """Each loss ratio with its verdict in words and the method's other scores."""
+    from tasks.ratio_table import VERDICT  # Brings in scipy, which a forecast's report can do without.
+
     keys = ["product", *CELL, "method"]
     is_reference = pl.col("method") == pl.col("reference")
-    verdict = (
-        pl.when(is_reference)
-        .then(pl.lit("The reference"))
-        .when(pl.col("distinct"))
-        .then(pl.when(pl.col("ratio") < 1).then(pl.lit("Better")).otherwise(pl.lit("Worse")))
-        .otherwise(pl.lit("Cannot be told apart"))
-    )
     overall = metrics.filter(pl.col("unit").is_null(), pl.col("week").is_null()).collect()
     return precise(
         ratios.join(overall, on=keys, how="left", nulls_equal=True)
@@ -41,7 +36,7 @@ def ratio_rows(ratios: pl.DataFrame, metrics: pl.LazyFrame) -> pl.DataFrame:
             *("k", "reference", "ratio", "loss", "crps", "log_score"),
             pl.when(~is_reference).then(pl.col("low", "high")),
             pl.col("coverage", "fill_rate", "bias", "wape").round(3),
-            verdict=verdict,
+            verdict=pl.when(is_reference).then(pl.lit("the reference")).otherwise(VERDICT),
         )
     )
 

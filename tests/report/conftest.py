@@ -22,6 +22,7 @@ def open_report(browser):
     def opened(path, width=1200, javascript=True):
         page = browser.new_page(viewport={"width": width, "height": 900}, java_script_enabled=javascript)
         pages.append(page)
+        page.set_default_timeout(120_000)
         page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("dialog", lambda dialog: problems.append(dialog.message))

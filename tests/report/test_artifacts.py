@@ -1,6 +1,5 @@
 import base64
 import json
-import os
 import re
 from datetime import date
 from xml.etree import ElementTree
@@ -12,6 +11,8 @@ from prefect.client.schemas.filters import ArtifactFilter
 from prefect.runtime import flow_run
 
 import casp
+from tasks.prefect_server.address import ServerHome
+from tasks.prefect_server.launch import own_server
 from tasks.report import publish_backtest_artifacts, publish_forecast_artifacts, publish_table_artifact
 from tasks.simulate import Retailer
 from tests.report.support import AWKWARD, RETAILER, RUN, awkwardly_named, edited, lazy, scored
@@ -81,10 +82,18 @@ def test_a_long_table_says_that_it_was_cut(prefect_server):
     assert "first 1,000 of 1,500" in artifact.description.replace("\\", "")
 
 
-def test_the_prefect_ui_shows_the_plots_and_keeps_names_as_text(prefect_server, artifacts, browser):
-    ui, page = prefect_server.removesuffix("/api"), browser.new_page()
-    page.goto(ui)
-    page.fill("input[type=password]", os.environ["PREFECT_API_AUTH_STRING"])
+@pytest.fixture
+def ui(prefect_server, server_workspace):
+    """A server started for one run has no UI, so another shows its history, as a later `casp serve` would."""
+    with own_server(ServerHome(server_workspace), one_run=False) as server:
+        yield server.address
+
+
+def test_the_prefect_ui_shows_the_plots_and_keeps_names_as_text(artifacts, ui, browser):
+    page = browser.new_page()
+    page.set_default_timeout(180_000)
+    page.goto(ui.ui_url)
+    page.fill("input[type=password]", ui.login)
     page.keyboard.press("Enter")
     page.wait_for_url("**/dashboard*")
     address = page.url.partition("/dashboard")[0] + "/artifacts/artifact/"

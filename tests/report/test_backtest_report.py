@@ -50,6 +50,8 @@ def test_each_section_follows_the_menus(backtest, write, open_report):
     shown = {row["Method"]: row for row in rows(page, "ratio-table")}
     for method in METHODS:
         assert value(shown[method]["Loss ratio"]) == pytest.approx(totals[method] / totals["casp"], abs=1e-3)
+    assert shown["casp"]["Verdict"] == "the reference"
+    assert shown["last-week"]["Verdict"] == "worse"
     assert value(shown["last-week"]["From"]) < value(shown["last-week"]["Loss ratio"]) < value(shown["last-week"]["To"])
     assert traces(page, "ratio-chart")[0]["x"] == pytest.approx(
         [value(row["Loss ratio"]) for row in shown.values()], abs=1e-3
