@@ -18,9 +18,12 @@ NEXT_WEEK, LATER_WEEK, ORDER = TARGETS
 def weekly_series(sales: pl.DataFrame, stores: pl.DataFrame, drivers: Sequence[str]) -> pl.DataFrame:
     """One row for each product, store or chain, and week from its first: chains first, then in order of time.
 
-    `units` is null in a gap. `y` repeats the last figure there, so a chain does not dip when a store fails to report.
+    `units` is null in a gap. `y` has the store's recent median there, so its chain does not dip.
     """
     store = ["product", "store"]
+    # Not the last figure, which before a long closure is often that of a partial week.
+    usual = pl.when(pl.col("units").is_not_null()).then(pl.col("units").rolling_median(13, min_samples=1))
+    usual = usual.forward_fill().over(store)
     by_store = (
         sales.group_by(store)
         .agg(first=pl.col("week").min())
@@ -29,9 +32,7 @@ def weekly_series(sales: pl.DataFrame, stores: pl.DataFrame, drivers: Sequence[s
         .join(sales, [*store, "week"], "left")
         .join(stores.select("store", "chain"), "store")
         .sort(*store, "week")
-        .with_columns(
-            pl.col(drivers).cast(pl.Float64).forward_fill().over(store), y=pl.col("units").forward_fill().over(store)
-        )
+        .with_columns(pl.col(drivers).cast(pl.Float64).forward_fill().over(store), y=pl.coalesce("units", usual))
     )
     by_chain = by_store.group_by("product", "chain", "week").agg(
         pl.col(drivers).mean(), pl.col("y").sum(), units=pl.when(pl.col("units").count() > 0).then(pl.col("y").sum())

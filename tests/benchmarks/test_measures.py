@@ -35,10 +35,12 @@ def test_a_failed_command_gives_no_timing(tmp_path):
 
 
 def test_a_gap_is_unknown_to_the_peers_and_no_dip_in_its_chain():
-    weeks = [date(2024, 1, 1) + timedelta(weeks=number) for number in (0, 1, 2, 0, 2)]
-    sales = pl.DataFrame({"week": weeks, "store": list("aaabb"), "product": "tea", "units": [1.0, 2, 3, 10, 30]})
+    weeks = [date(2024, 1, 1) + timedelta(weeks=number) for number in (0, 1, 2, 3, 0, 1, 3)]
+    sales = pl.DataFrame(
+        {"week": weeks, "store": list("aaaabbb"), "product": "tea", "units": [1.0, 2, 3, 4, 10, 20, 90]}
+    )
     series = weekly_series(sales, pl.DataFrame({"store": ["a", "b"], "chain": "c"}), ())
-    assert series["units"].to_list() == [11, 12, 33, 1, 2, 3, 10, None, 30]
+    assert series["units"].to_list() == [11, 22, 18, 94, 1, 2, 3, 4, 10, 20, None, 90]
 
 
 @pytest.mark.parametrize("target", TARGETS)
