@@ -1,18 +1,19 @@
 """Operations along the weeks of a (weeks, stores) array. None lets a later week reach an earlier one."""
 
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from casp.spectrum import Array
 
-__all__ = ["TINY", "Array", "Index", "Mask", "carry_forward", "delay", "discounts", "ratio", "run_lengths", "sample"]
+__all__ = ["TINY", "Array", "Index", "Mask", "carry_forward", "delay", "discounted", "ratio", "run_lengths", "sample"]
 
 Mask = NDArray[np.bool_]
 Index = NDArray[np.intp]
 
 TINY = 1e-12
+_BLOCK = 16
 
 
 def delay(values: Array, weeks: int, fill: float | None = None) -> Array:
@@ -44,11 +45,23 @@ def run_lengths(where: Mask) -> NDArray[np.int16]:
     return np.arange(len(where), dtype=np.int16)[:, None] - _latest(~where)
 
 
-@lru_cache(maxsize=64)
-def discounts(weeks: int, retention: float, lag: int) -> Array:
-    """The matrix that sums weeks at least `lag` back, each worth `retention` of the one after it."""
-    age = np.subtract.outer(np.arange(weeks), np.arange(weeks)) - lag
-    return np.where(age >= 0, retention ** np.abs(age), 0.0)
+@cache
+def _discounts(retention: float) -> Array:
+    return np.tril(retention ** np.abs(np.subtract.outer(np.arange(_BLOCK), np.arange(_BLOCK))))
+
+
+def discounted(values: Array | Mask, retention: float, lag: int = 0) -> Array:
+    """For each week, the sum of those at least `lag` back, each worth `retention` of the one after it."""
+    sums = np.empty(values.shape)
+    sums[:lag] = 0
+    # Small matrix products, a block of weeks at a time, are several times quicker than a recursive filter.
+    for start in range(lag, len(values), _BLOCK):
+        weeks = min(_BLOCK, len(values) - start)
+        block = values[start - lag : start - lag + weeks].astype(float)
+        if start > lag:
+            block[0] += retention * sums[start - 1]
+        np.matmul(_discounts(retention)[:weeks, :weeks], block, out=sums[start : start + weeks])
+    return sums
 
 
 def ratio(numerator: Array, denominator: Array | Index) -> Array:

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 
 from casp.model import drivers as driver_model
-from casp.model.arrays import TINY, Array, Mask, delay, discounts, ratio
+from casp.model.arrays import TINY, Array, Mask, delay, discounted, ratio
 from casp.model.common import Common
 from casp.model.demand import Demand
 from casp.model.drivers import Driver, Effects
@@ -19,6 +19,7 @@ from casp.options import Options
 OFFSET = 0.3  # of the store's mean
 ZERO_OFFSET = 3.0  # more, times the share of weeks without a sale
 SLOPE_PRIOR = 0.07  # how much stores differ in how far they swing with the rest
+USUAL_RETENTION, SLOPE_RETENTION = 0.95, 0.99
 WEEKS_TO_SEE_A_YEAR = 56
 BORROWED_SEASON = 0.8
 RIDGE = 300.0  # the pull of a product's driver effects toward the catalogue's
@@ -151,15 +152,14 @@ class Baseline:
 
     def _own_swing(self, eta: Array, ahead: int) -> Array:
         """Some stores swing more than the rest with every promotion and season; learn by how much."""
-        weeks = len(eta)
         usable = self.observed & (self.weeks_seen > 6 + ahead)
-        recent, long = discounts(weeks, 0.95, ahead), discounts(weeks, 0.99, ahead)
-        support = recent @ usable
-        swing = (eta - ratio(recent @ (eta * usable), support)) * (support > 1)
+        support = discounted(usable, USUAL_RETENTION, ahead)
+        swing = (eta - ratio(discounted(eta * usable, USUAL_RETENTION, ahead), support)) * (support > 1)
         errors = (self.logs - eta) * usable
         errors = (errors - ratio(errors.sum(axis=1), usable.sum(axis=1))[:, None]) * usable
         noise = (errors[: self.learnt] ** 2).sum() / max(usable[: self.learnt].sum(), 1) + 1e-4
-        return swing * (long @ (swing * errors)) / (long @ (swing**2 * usable) + noise / SLOPE_PRIOR**2)
+        products, squares = (discounted(swing * other, SLOPE_RETENTION, ahead) for other in (errors, swing * usable))
+        return swing * products / (squares + noise / SLOPE_PRIOR**2)
 
     def deviation(self, ahead: int, *, planned: bool) -> Array:
         """The model's own standard deviation of each week's error, alike for all stores."""

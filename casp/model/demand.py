@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from casp.model.arrays import Array, Mask, discounts, ratio, run_lengths
+from casp.model.arrays import Array, Mask, discounted, ratio, run_lengths
 from casp.model.panel import Panel
 
 CHANCE = 0.001  # a run of weeks without a sale that is rarer than this is not low demand
@@ -42,13 +42,13 @@ def read_demand(panel: Panel, learnt: int, absent_rows: Literal["auto", "zero", 
         off_sale &= dry >= WEEKS_TO_STOP
     doubted = off_sale & (~written | (dry >= WRITTEN_ZEROS_TO_DOUBT))
     outcome = np.where(implied & ~doubted, 0.0, np.where(panel.out_of_stock, np.nan, panel.units))
-    for week in np.flatnonzero(doubted[1:learnt].any(axis=1))[::-1]:
-        # A run that proved too long was off sale from its start.
-        doubted[week] |= doubted[week + 1] & (dry[week] > 0)
+    # A run that proved too long was off sale from its start.
+    since_doubted = run_lengths(~doubted[:learnt][::-1])
+    doubted[:learnt] |= (since_doubted < run_lengths(dry[:learnt][::-1] > 0))[::-1]
     units = np.where(known & ~doubted, amounts, np.nan)
 
     unheard = run_lengths(~written & ~implied)
-    silent = (unheard >= WEEKS_TO_STOP) & _beyond_chance(1.0 * written, opened, unheard, 0.0)
+    silent = _beyond_chance(written, opened, unheard * (unheard >= WEEKS_TO_STOP), 0.0)
     selling = opened & ~silent & ~(off_sale & (dry >= WEEKS_TO_STOP))
     listed = selling | (run_lengths(~written) < np.minimum(WEEKS_TO_STOP, np.arange(1, len(units) + 1))[:, None])
     unchanged = np.fmax.accumulate(units, axis=0) == np.fmin.accumulate(units, axis=0)
@@ -67,17 +67,16 @@ def _common_step(amounts: Array, learnt: int) -> Array:
     return gaps.min() * np.logical_and.accumulate(whole)
 
 
-def _beyond_chance(amounts: Array, known: Mask, run: np.ndarray, step: float) -> Mask:
+def _beyond_chance(amounts: Array | Mask, known: Mask, run: np.ndarray, step: float) -> Mask:
     """Whether each run of empty weeks is too long for the rate at which the store sold before it."""
     beyond = np.zeros(run.shape, dtype=bool)
     stores = np.flatnonzero(run.any(axis=0))
     amounts, known, run = amounts[:, stores], known[:, stores], run[:, stores]
     weeks, columns = np.nonzero(run)
     length = run[weeks, columns]
-    past = discounts(len(run), RATE_RETENTION, 0)
     seen, empty, total = (
-        (past @ values)[np.maximum(weeks - length, 0), columns]
-        for values in (1.0 * known, 1.0 * (known & (amounts == 0)), amounts * known)
+        discounted(values, RATE_RETENTION)[np.maximum(weeks - length, 0), columns]
+        for values in (known, known & (amounts == 0), amounts * known)
     )
     # A negative binomial of shape 2 allows for lumpier sales than a Poisson would.
     by_rate = (1 + ratio(total, seen) / step / 2) ** -2 if step else 0.5 / (seen + 1)

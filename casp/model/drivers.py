@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from casp.model.arrays import Array, Mask, carry_forward, delay, discounts, ratio, sample
+from casp.model.arrays import Array, Mask, carry_forward, delay, discounted, ratio, sample
 
 REGULAR_WEEKS = 8
+LEVEL_RETENTION = 0.8
 STORES_TO_LEARN_FROM = 200
 STORE_EVIDENCE = 10  # stores' departures from each other are correlated, so many count for no more than this
 LIFT_WEIGHT = 0.5  # promotion weeks sell more, so their errors cost more
@@ -122,10 +123,10 @@ def learn_effects(
     weeks, count = len(logs), len(regressors)
     observed = observed[:, stores]
     table = np.concatenate([regressors[:, :weeks, stores], logs[None, :, stores]]) * observed
-    past = discounts(weeks, 0.8, 1)
-    support = past @ observed
+    support = discounted(observed, LEVEL_RETENTION, 1)
     usable = observed & (support > 0.5)
-    table -= ratio(past @ table, support)
+    for values in table:
+        values -= ratio(discounted(values, LEVEL_RETENTION, 1), support)
     effects = typical
     for _ in range(2):
         lift = np.tensordot(effects, table[:count], 1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from casp.model.arrays import Array
 
@@ -69,6 +69,7 @@ def learn_mixture(
     typical_scale: float,
     firmness: float,
     ignored: Array | float = 0.0,
+    rounds: int = ROUNDS,
 ) -> Mixture:
     """Maximise the likelihood of `series` (weeks, replicates), holding each share loosely to its typical value.
 
@@ -84,13 +85,13 @@ def learn_mixture(
         series = np.linalg.cholesky(gram + np.eye(weeks) * (1e-10 * np.trace(gram) + 1e-30))
     padding = np.eye(weeks) * ignored
     shares, scale = prior, typical_scale
-    for remaining in range(ROUNDS, -1, -1):
+    for remaining in range(rounds, -1, -1):
         inverse_root = Forecaster.of((shares @ stack).reshape(weeks, weeks) + padding).inverse_root
-        white = inverse_root @ series
-        scale = (np.vdot(white, white) + DOUBT * typical_scale / weeks) / (weeks - 1 + DOUBT / weeks)
+        white = blas.dtrmm(1.0, inverse_root, series, lower=1)
+        scale = (np.vdot(white.T, white.T) + DOUBT * typical_scale / weeks) / (weeks - 1 + DOUBT / weeks)
         if not remaining:
             break
-        solved = inverse_root.T @ white
+        solved = blas.dtrmm(1.0, inverse_root, white, lower=1, trans_a=1)
         found = shares * (stack @ (solved @ solved.T).ravel()) / scale
         expected = shares * (stack @ (inverse_root.T @ inverse_root).ravel())
         pull = np.log(prior / shares)

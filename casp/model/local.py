@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.linalg import blas
 
-from casp.model.arrays import Array, Mask, delay, discounts, ratio, sample
-from casp.model.kriging import Forecaster, learn_mixture
+from casp.model.arrays import Array, Mask, delay, discounted, ratio, sample
+from casp.model.kriging import ROUNDS, Forecaster, learn_mixture
 
 TYPICAL = {
     "noise": 1.0,
@@ -32,7 +33,7 @@ STORES_TO_LEARN_FROM = 400
 LEVEL_RETENTION = 0.97
 ODD_WEEK = 2.4  # standard deviations
 BREAK = 3.0
-BREAK_RETENTION = 0.75
+BREAK_RETENTION, NEW_LEVEL_RETENTION = 0.75, 0.4
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,9 @@ class Local:
         size_gap: Array,
     ) -> Self:
         """`size_gap` is each store's log size less the typical store's."""
-        weeks, present = len(values), 1.0 * observed
-        past = discounts(weeks, LEVEL_RETENTION, 0)
-        support = past @ present
-        level = ratio(past @ values, support)
+        present = 1.0 * observed
+        support = discounted(present, LEVEL_RETENTION)
+        level = ratio(discounted(values, LEVEL_RETENTION), support)
         count = present[:learnt].sum(axis=0)
         noise = _store_noise(values[:learnt], present[:learnt])
 
@@ -73,6 +73,7 @@ class Local:
             history * np.sqrt(weights * np.mean(noise[stores] ** 2)) / noise[stores],
             typical_scale=TYPICAL_SCALE / len(stores) if learnt > 1 else TYPICAL_SCALE,
             firmness=FIRMNESS / min(len(stores), STORE_EVIDENCE),
+            rounds=ROUNDS if len(stores) > 1 else 0,  # a lone store has nobody to depart from
         )
         covariance = mixture.covariance(patterns)
         forecaster = Forecaster.of(covariance)
@@ -86,7 +87,7 @@ class Local:
         errors = (values - _smooth(weights, values, present, delay(level, 1))) * judged
         limited = np.clip(errors, -ODD_WEEK * usual, ODD_WEEK * usual)
         values = values - errors + limited
-        level = ratio(past @ values, support)
+        level = ratio(discounted(values, LEVEL_RETENTION), support)
         correction = _breaks(errors, limited / usual, judged)
 
         spread_of_sizes = np.average(size_gap**2, weights=count + 1e-9 * (count > 0))
@@ -108,7 +109,9 @@ class Local:
 
 def _smooth(weights: Array, values: Array, present: Array, level: Array) -> Array:
     """Apply weights made for a full history; whatever weight falls on a gap goes to the store's level."""
-    return weights @ values + (1 - weights @ present) * level
+    weighted, weight = (blas.dtrmm(1.0, weights.T, series.T, side=1).T for series in (values, present))
+    smoothed: Array = weighted + (1 - weight) * level
+    return smoothed
 
 
 def _store_noise(values: Array, present: Array) -> Array:
@@ -122,8 +125,6 @@ def _store_noise(values: Array, present: Array) -> Array:
 
 def _breaks(errors: Array, standard: Array, judged: Array) -> Array:
     """The recent mean error, where errors have run on one side for longer than chance allows."""
-    recent = discounts(len(errors), BREAK_RETENTION, 0)
-    run = recent @ standard * np.sqrt(1 - BREAK_RETENTION**2)
+    run = discounted(standard, BREAK_RETENTION) * np.sqrt(1 - BREAK_RETENTION**2)
     trust = np.clip(np.abs(run) - BREAK, 0, 1)
-    quick = discounts(len(errors), 0.4, 0)
-    return trust * ratio(quick @ errors, quick @ judged)
+    return trust * ratio(discounted(errors, NEW_LEVEL_RETENTION), discounted(judged, NEW_LEVEL_RETENTION))

@@ -66,7 +66,7 @@ class Casp:
             rules.fit_covariance(method, errors.side(self._last_learnt, options)[:, stores], options),
         )
         spikes = self._first_fit[1]
-        latest = np.clip(weekly.standard, -3, 3)
+        latest = np.where(np.isnan(weekly.standard), 0.0, np.clip(weekly.standard, -3, 3))  # a gap is no news
         news = {retention: rules.latest_errors(latest, retention) for retention in rules.RETENTIONS}
         pairs = {retention: x[: self._known, stores] for retention, x in news.items()}
         following = errors.between(0, self._known)[:, stores]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casp.model.arrays import TINY, Array, discounts
+from casp.model.arrays import TINY, Array, discounted
 from casp.model.targets import NAIVE_METHODS
 from casp.options import Options
 from casp.spikes import Spikes, fit_spikes
@@ -47,8 +47,8 @@ def fit_covariance(method: str, side: Array, options: Options) -> Spikes:
 
 
 def latest_errors(errors: Array, retention: float) -> Array:
-    """X at each origin: a weighted mean of the one-week errors known by then, a gap counting as no news."""
-    return (1 - retention) * (discounts(len(errors), retention, 1) @ np.nan_to_num(errors))
+    """X at each origin: a weighted mean of the one-week errors known by then."""
+    return (1 - retention) * discounted(errors, retention, 1)
 
 
 def choose_prior(method: str, spikes: Spikes, news: dict[float, Array], following: Array, options: Options) -> Prior:

@@ -11,6 +11,7 @@ from casp.model.distribution import SCORES
 
 UNITS_TO_LEARN_FROM = 300
 WEEKS_TO_LEARN_FROM = 130
+RETENTION = 0.99
 GROUPS = 5
 CELLS_IN_A_GROUP = 400
 AMPLE_HEADROOM = 4.0
@@ -57,7 +58,7 @@ class Shapes:
         errors, room = standard[:, units][present], np.minimum(room[:, units][present], AMPLE_HEADROOM)
         if not len(errors):
             return cls(np.empty(0), _TYPICAL[None])
-        weights = np.broadcast_to(importance[units], present.shape)[present]
+        weights = np.outer(RETENTION ** np.arange(len(present))[::-1], importance[units])[present]
         groups = int(np.clip(len(errors) // CELLS_IN_A_GROUP, 1, GROUPS))
         bounds = _weighted_quantiles(room, weights, np.arange(1, groups) / groups)
         bounds = np.unique(np.round(bounds[bounds < AMPLE_HEADROOM], 2) + 0.005)
@@ -68,7 +69,7 @@ class Shapes:
         return cls(bounds, np.array([_shape(*part, min(len(part[0]), most) / doubt.errors, weeks) for part in parts]))
 
     def group(self, room: Array) -> Index:
-        return np.searchsorted(self.bounds, room)
+        return sum((room > bound for bound in self.bounds), np.zeros(room.shape, dtype=np.intp))
 
 
 def _weighted_quantiles(values: Array, weights: Array, probabilities: Array) -> Array:

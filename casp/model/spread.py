@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from casp.model.arrays import Array, discounts, ratio, sample
+from casp.model.arrays import Array, Mask, discounted, ratio, sample
 
 MEAN_ABSOLUTE_NORMAL = np.sqrt(2 / np.pi)
 STORES_TO_LEARN_FROM = 150
@@ -44,12 +44,15 @@ def learn_spread(
     spread = expected * np.exp(exponent)
 
     relative = np.minimum(size / spread, LARGEST_ERROR)
-    past = discounts(len(errors), STORE_RETENTION, lag)
-    by_store = (past @ relative + STORE_DOUBT) / (past @ present + STORE_DOUBT)
-    weekly = ratio((relative / by_store).sum(axis=1), present.sum(axis=1))
-    past = discounts(len(errors), WEEK_RETENTION, lag)
-    by_week = (past @ np.minimum(weekly, 2.5) + WEEK_DOUBT) / (past @ present.any(axis=1) + WEEK_DOUBT)
+    by_store = _record(relative, present, STORE_RETENTION, STORE_DOUBT, lag)
+    weekly = np.minimum(ratio((relative / by_store).sum(axis=1), present.sum(axis=1)), 2.5)
+    by_week = _record(weekly, present.any(axis=1), WEEK_RETENTION, WEEK_DOUBT, lag)
     return np.minimum(spread * by_store * by_week[:, None], WIDEST)
+
+
+def _record(sizes: Array, present: Mask, retention: float, doubt: float, lag: int) -> Array:
+    """The running mean of errors' sizes, drawn toward 1."""
+    return (discounted(sizes, retention, lag) + doubt) / (discounted(present, retention, lag) + doubt)
 
 
 def typical_size(standard: Array, importance: Array) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from casp.model.arrays import Array, Mask, delay, discounts, ratio
+from casp.model.arrays import Array, Mask, delay, discounted, ratio
 
 JUMP = np.log(12.0)
 RETENTION = 0.9
@@ -15,11 +15,15 @@ def find_suspects(adjusted: Array, observed: Mask, learnt: int) -> Mask:
 
     Within the first `learnt` weeks a store's level is taken from both sides, so its very first week can be caught.
     """
-    nearby = discounts(len(adjusted), RETENTION, 1).copy()
-    nearby[:learnt, :learnt] += nearby[:learnt, :learnt].T.copy()
-    support = nearby @ observed
+
+    def nearby(values: Array | Mask) -> Array:
+        sums = discounted(values, RETENTION, 1)
+        sums[:learnt] += discounted(values[:learnt][::-1], RETENTION, 1)[::-1]
+        return sums
+
+    support = nearby(observed)
     judged = observed & (support > 1e-3)
-    jump = (adjusted - ratio(nearby @ (adjusted * observed), support)) * judged
+    jump = (adjusted - ratio(nearby(adjusted * observed), support)) * judged
     for week in np.flatnonzero((jump > JUMP).any(axis=1)):
         if judged[week].sum() >= STORES_TO_COMPARE:
             jump[week] -= max(np.median(jump[week, judged[week]]), 0)

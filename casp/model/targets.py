@@ -84,9 +84,14 @@ class Targets:
     def build(self, span: Span, method: str) -> Target:
         weeks = list(enumerate(span.planned, span.first))
         centre, weeks_open, left_out = (np.zeros(self._units.shape) for _ in range(3))
+        naive, known = method in NAIVE_METHODS, self._baseline.importance > 0
+        variance, volume = np.zeros(len(centre)), np.zeros(len(centre))
         for ahead, planned in weeks:
-            naive = method in NAIVE_METHODS
             weekly = self._naive_centre(method, ahead) if naive else self.centre(ahead, planned=planned)
+            # A promotion week's error makes up most of a sum's.
+            size = weekly @ known
+            variance += _at_origin((size * self._baseline.deviation(ahead, planned=planned)) ** 2, ahead)
+            volume += _at_origin(size, ahead)
             is_open = _at_origin(1.0 - self._panel.closed, ahead)
             centre += _at_origin(weekly, ahead) * is_open
             weeks_open += is_open
@@ -97,10 +102,10 @@ class Targets:
         # A store shut throughout keeps a harmless centre; it is forecast at zero.
         offset = self._offset * np.maximum(weeks_open, 1)
         centre = np.where(weeks_open > 0, centre, offset)
-        deviation = sum(_at_origin(self._baseline.deviation(ahead, planned=known), ahead) for ahead, known in weeks)
         units, outcome = (
             sum((_at_origin(values, ahead, np.nan) for ahead, _ in weeks), np.zeros(()))
             for values in (self._units, self._demand.outcome)
         )
-        relative = np.asarray(deviation)[:, None] / len(weeks) ** 1.25
+        # Halfway between weeks whose errors are independent and weeks whose errors are the same.
+        relative = (np.sqrt(variance) / volume * len(weeks) ** 0.25)[:, None]
         return Target(span.last, centre, offset, units, outcome, relative, left_out, weeks_open)

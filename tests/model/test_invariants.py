@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
-from pytest import approx
 
 from casp.engine import Job, Survey, run_batch, survey
 from casp.options import Method, Options
@@ -46,7 +45,7 @@ def test_changing_a_week_moves_no_forecast_for_it_or_before_it(sales, known_driv
     before, after = (backtest(frame, STORES, **options).forecasts for frame in (sales, changed))
     columns, unseen = [*KEY, "horizon", "quantile", "forecast", "mean"], pl.col("origin") < changed_week
     assert_same(before.filter(unseen), after.filter(unseen), columns)
-    assert after.filter(~unseen)["forecast"].sum() != approx(before.filter(~unseen)["forecast"].sum(), rel=0.01)
+    assert after.filter(~unseen)["forecast"].sum() != pytest.approx(before.filter(~unseen)["forecast"].sum(), rel=0.01)
 
 
 @pytest.mark.parametrize("known_drivers", [True, False])
@@ -87,7 +86,7 @@ def assert_coherent(forecasts):
     assert forecasts.sort("quantile").select(rises.all()).item()
     sums = forecasts.group_by("method", "product", "week", "horizon", "quantile", "level").agg(pl.col("mean").sum())
     of_levels = pl.col("mean").max().over("method", "product", "week", "horizon")
-    assert sums["mean"].to_numpy() == approx(sums.select(of_levels).to_series().to_numpy())
+    assert sums["mean"].to_numpy() == pytest.approx(sums.select(of_levels).to_series().to_numpy())
 
 
 def test_every_method_gives_ordered_quantiles_and_means_that_add_up(sales):
@@ -97,7 +96,7 @@ def test_every_method_gives_ordered_quantiles_and_means_that_add_up(sales):
     assert_coherent(tables.forecasts)
     parts = tables.explanations.with_columns(whole=pl.sum_horizontal("base", "season", "promotion", "shrinkage"))
     joined = tables.forecasts.filter(horizon=1, quantile=0.5).join(parts, on=KEY[:4])
-    assert joined["whole"].to_numpy() == approx(joined["mean"].to_numpy())
+    assert joined["whole"].to_numpy() == pytest.approx(joined["mean"].to_numpy())
 
 
 @settings(max_examples=60, deadline=None, derandomize=True, database=None)

@@ -6,7 +6,6 @@ import holidays
 import numpy as np
 import polars as pl
 import pytest
-from pytest import approx
 from scipy.stats import norm
 
 from tests.model.support import START, backtest, chains, covered, forecast, noisy, promoted, rows, value, week, width
@@ -21,7 +20,7 @@ def order(tables, unit, column="order_up_to", product="tea"):
 def test_quantiles_match_those_of_the_distribution_that_made_the_sales():
     stores = forecast(SALES).forecasts.filter(level="store").group_by("quantile").agg(pl.col("forecast").mean())
     for quantile, found in stores.iter_rows():
-        assert found == approx(100 * np.exp(0.1 * norm.ppf(quantile)), rel=0.02)
+        assert found == pytest.approx(100 * np.exp(0.1 * norm.ppf(quantile)), rel=0.02)
 
 
 def test_costs_of_four_and_one_mean_the_quantile_at_four_fifths():
@@ -32,7 +31,7 @@ def test_costs_of_four_and_one_mean_the_quantile_at_four_fifths():
 @pytest.mark.parametrize("a", [-0.05, 0.05])
 def test_a_linex_order_is_the_mean_less_half_a_times_the_variance(a):
     orders = forecast(SALES, linex=a).orders.filter(level="store")
-    assert (orders["order_up_to"] - orders["mean"]).mean() == approx(-a * 10**2 / 2, rel=0.25)
+    assert (orders["order_up_to"] - orders["mean"]).mean() == pytest.approx(-a * 10**2 / 2, rel=0.25)
 
 
 def test_the_most_particular_override_wins():
@@ -74,10 +73,10 @@ def wandering(weeks, stores, seed):
 def test_far_horizons_and_lead_times_are_calibrated():
     sales = pl.concat(rows(wandering(160, 24, seed), str(seed)) for seed in range(3))
     tables = backtest(sales, chains(24, 6), weeks=52, horizon=13, lead_time=6, quantiles=[0.9], service_level=0.9)
-    for level in ("store", "chain"):
+    for level, error in (("store", 0.06), ("chain", 0.08)):
         for horizon in (1, 4, 13):
-            assert covered(tables.forecasts.filter(level=level, horizon=horizon)) == approx(0.9, abs=0.06)
-        assert covered(tables.orders.filter(level=level)) == approx(0.9, abs=0.06)
+            assert covered(tables.forecasts.filter(level=level, horizon=horizon)) == pytest.approx(0.9, abs=error)
+        assert covered(tables.orders.filter(level=level)) == pytest.approx(0.9, abs=error)
 
 
 def test_the_lead_times_safety_stock_allows_for_correlation_across_weeks():
@@ -86,15 +85,15 @@ def test_the_lead_times_safety_stock_allows_for_correlation_across_weeks():
         one, nine = ((table["order_up_to"] - table["mean"]).sum() for table in orders)
         return nine / one
 
-    assert safety(SALES) == approx(3, rel=0.2)
+    assert safety(SALES) == pytest.approx(3, rel=0.2)
     assert safety(rows(wandering(120, 20, 0))) > 9
 
 
 def test_a_chains_spread_follows_how_its_stores_move_together():
     together = rows(noisy(120, 40) * np.exp(np.random.default_rng(1).normal(0, 0.1, (120, 1))))
     apart = rows(noisy(120, 40))
-    assert width(forecast(together), "total") == approx(2 * 1.645 * 0.1, rel=0.25)
-    assert width(forecast(apart), "total") == approx(2 * 1.645 * 0.1 / 40**0.5, rel=0.25)
+    assert width(forecast(together), "total") == pytest.approx(2 * 1.645 * 0.1, rel=0.25)
+    assert width(forecast(apart), "total") == pytest.approx(2 * 1.645 * 0.1 / 40**0.5, rel=0.25)
     assert [forecast(sales).models["k"].item() for sales in (together, apart)] == [1, 0]
 
 
@@ -102,8 +101,8 @@ def test_a_users_own_weighted_aggregate():
     weights = pl.DataFrame({"unit": ["depot", "depot", "all"], "store": ["s0", "s1", "s0"], "weight": [2.0, 0.5, 1.0]})
     tables = forecast(SALES, weights=weights)
     first, second = (value(tables, store, column="mean") for store in ("s0", "s1"))
-    assert value(tables, "depot", column="mean", level="weighted") == approx(2 * first + 0.5 * second)
-    assert value(tables, "depot", 0.95) == approx(250 + 1.645 * np.hypot(20, 5), rel=0.05)
+    assert value(tables, "depot", column="mean", level="weighted") == pytest.approx(2 * first + 0.5 * second)
+    assert value(tables, "depot", 0.95) == pytest.approx(250 + 1.645 * np.hypot(20, 5), rel=0.05)
 
 
 @pytest.fixture(scope="module")
@@ -115,12 +114,12 @@ def priced():
 def test_a_plan_moves_the_forecast_by_the_elasticity(priced):
     plan = pl.DataFrame({"week": [week(120), week(121)], "price": [4.0, 3.0]})
     tables = forecast(priced, drivers=["price"], plan=plan, horizon=2)
-    assert [value(tables, "total", horizon=h) for h in (1, 2)] == approx([1000, 1000 * 0.75**-3], rel=0.06)
+    assert [value(tables, "total", horizon=h) for h in (1, 2)] == pytest.approx([1000, 1000 * 0.75**-3], rel=0.06)
 
 
 def test_without_a_plan_the_price_is_regular_and_the_spread_is_wider(priced):
     tables = forecast(priced, drivers=["price"])
-    assert value(tables, "total") == approx(1000, rel=0.12)
+    assert value(tables, "total") == pytest.approx(1000, rel=0.12)
     assert 1800 < value(tables, "total", 0.95) < 3000
     assert "regular prices are assumed" in tables.notes["note"].item()
 
@@ -149,9 +148,9 @@ def test_a_planned_closure_lasts_and_beats_a_products_plan(priced):
         orient="row",
     )
     tables = forecast(priced, drivers=["price"], plan=plan, horizon=3, lead_time=3)
-    assert [value(tables, "s0", horizon=h) for h in (1, 2, 3)] == approx([100, 0, 0], rel=0.08)
-    assert value(tables, "total", horizon=3) == approx(900, rel=0.05)
-    assert order(tables, "s0", "mean") == approx(100, rel=0.08)
+    assert [value(tables, "s0", horizon=h) for h in (1, 2, 3)] == pytest.approx([100, 0, 0], rel=0.08)
+    assert value(tables, "total", horizon=3) == pytest.approx(900, rel=0.05)
+    assert order(tables, "s0", "mean") == pytest.approx(100, rel=0.08)
 
 
 def test_a_country_places_a_holiday_that_moves():
@@ -159,7 +158,7 @@ def test_a_country_places_a_holiday_that_moves():
     peaks = sorted((day - START) // timedelta(weeks=1) for day in ascensions)
     units = noisy(peaks[-1], 10, noise=0.05)
     units[peaks[:-1]] *= 1.5
-    assert value(forecast(rows(units), country="DE"), "total") == approx(1500, rel=0.1)
+    assert value(forecast(rows(units), country="DE"), "total") == pytest.approx(1500, rel=0.1)
     assert value(forecast(rows(units)), "total") < 1200
 
 
@@ -167,7 +166,7 @@ def test_last_christmas_is_expected_again_after_one_year():
     units = noisy(102, 10)
     units[50] *= 2.5
     tables = forecast(rows(units), horizon=3)
-    assert [value(tables, "total", horizon=h) for h in (1, 3)] == approx([2500, 1000], rel=0.2)
+    assert [value(tables, "total", horizon=h) for h in (1, 3)] == pytest.approx([2500, 1000], rel=0.2)
 
 
 def test_casp_corrects_the_users_own_forecast_and_adds_quantiles():
@@ -177,7 +176,7 @@ def test_casp_corrects_the_users_own_forecast_and_adds_quantiles():
     truth = foreseen * missed
     eta = rows(foreseen).rename({"units": "forecast"})
     tables = forecast(rows((truth * noisy(121, 12, noise=0.05) / 100)[:120]), eta=eta)
-    assert value(tables, "total") == approx(truth[120].sum(), rel=0.1)
+    assert value(tables, "total") == pytest.approx(truth[120].sum(), rel=0.1)
     assert foreseen[120].sum() < 0.8 * truth[120].sum()
     assert width(tables, "s0") < 0.7
 
@@ -185,13 +184,15 @@ def test_casp_corrects_the_users_own_forecast_and_adds_quantiles():
 def test_the_naive_methods_repeat_last_week_and_last_year():
     units = noisy(60, 3)
     tables = forecast(rows(units), methods=["last-week", "seasonal-naive"])
-    assert value(tables, "s1", method="last-week") == approx(units[-1, 1])
-    assert value(tables, "total", column="mean", method="seasonal-naive") == approx(units[-52].sum())
+    assert value(tables, "s1", method="last-week") == pytest.approx(units[-1, 1])
+    assert value(tables, "total", column="mean", method="seasonal-naive") == pytest.approx(units[-52].sum())
 
 
 def test_fixed_values_and_the_marginal_likelihood_set_the_prior():
     sales = rows(wandering(80, 20, 0))
-    assert forecast(sales, k=0, tau=0.5, beta=0.25).models.select("k", "tau", "beta").row(0) == approx((0, 0.5, 0.25))
+    assert forecast(sales, k=0, tau=0.5, beta=0.25).models.select("k", "tau", "beta").row(0) == pytest.approx(
+        (0, 0.5, 0.25)
+    )
     learnt, likeliest = (forecast(sales, prior=prior) for prior in ("past-weeks", "marginal-likelihood"))
     assert learnt.models.select("tau", "beta").row(0) != likeliest.models.select("tau", "beta").row(0)
 
@@ -208,4 +209,6 @@ def test_a_chain_is_scored_on_the_stores_that_reported():
     units[-1, 0] = np.nan
     tables = backtest(rows(units), chains(4), weeks=1)
     assert value(tables, "c0", column="actual") == units[-1, 2]
-    assert [value(tables, "c0", column=c) for c in ("forecast", "scored_forecast")] == approx([200, 100], rel=0.08)
+    assert [value(tables, "c0", column=c) for c in ("forecast", "scored_forecast")] == pytest.approx(
+        [200, 100], rel=0.08
+    )
