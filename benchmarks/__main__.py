@@ -26,6 +26,7 @@ BENCHMARKS = (
     "shapes",
     "rules",
     "features",
+    "accuracy",
     "peer_accuracy",
 )
 _HERE = Path(__file__).parent

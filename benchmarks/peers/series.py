@@ -22,8 +22,8 @@ def weekly_series(sales: pl.DataFrame, stores: pl.DataFrame, drivers: Sequence[s
     """
     store = ["product", "store"]
     # Not the last figure, which before a long closure is often that of a partial week.
-    usual = pl.when(pl.col("units").is_not_null()).then(pl.col("units").rolling_median(13, min_samples=1))
-    usual = usual.forward_fill().over(store)
+    recent = pl.when(pl.col("units").is_not_null()).then(pl.col("units").rolling_median(13, min_samples=1))
+    usual = recent.forward_fill().over(store)
     by_store = (
         sales.group_by(store)
         .agg(first=pl.col("week").min())

@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from casp.spectrum import Array
 
@@ -69,7 +69,7 @@ def ratio(numerator: Array, denominator: Array | Index) -> Array:
     return numerator / np.maximum(denominator, TINY)
 
 
-def sample(eligible: Mask, most: int) -> Index:
+def sample(eligible: ArrayLike, most: int) -> Index:
     """At most `most` evenly spaced positions among those eligible."""
     positions = np.flatnonzero(eligible)
     return positions[:: max(-(-len(positions) // most), 1)]

@@ -81,7 +81,7 @@ class Baseline:
         trusted = (delay(shared, WEEKS_IN_YEAR, 1.0) != 0) & (learnt < WEEKS_TO_SEE_A_YEAR)
         self._borrowed = BORROWED_SEASON * shared * trusted
         if shared[:learnt].any():
-            patterns["shared_season"] = np.outer(shared, shared) / max(np.mean(shared[:learnt] ** 2), 0.02**2)
+            patterns["shared_season"] = np.outer(shared, shared) / max((shared[:learnt] ** 2).mean(), 0.02**2)
         if self._promotions:
             patterns |= self._driver_patterns(self._promotions, demand.selling[learnt - 1])
 

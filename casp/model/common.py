@@ -47,7 +47,7 @@ class Common:
 
     @classmethod
     def fit(cls, series: Array, missing: Mask, learnt: int, patterns: Mapping[str, Array], volatility: float) -> Self:
-        ignored = NO_DATA * missing
+        ignored = np.where(missing, NO_DATA, 0.0)
         mixture = learn_mixture(
             patterns,
             TYPICAL,

@@ -31,7 +31,7 @@ def read_demand(panel: Panel, learnt: int, absent_rows: Literal["auto", "zero", 
     """Classify each week from itself and earlier ones; the first `learnt` weeks may also draw on each other."""
     written, sold = ~np.isnan(panel.units), panel.units > 0
     opened = np.logical_or.accumulate(sold, axis=0)
-    implied = opened & ~written & {"auto": panel.reported, "zero": True, "unknown": False}[absent_rows]
+    implied = opened & ~written & (panel.reported if absent_rows == "auto" else absent_rows == "zero")
     known = opened & (written | implied) & ~panel.out_of_stock
     amounts = np.where(sold, panel.units, 0.0)
     step = _common_step(amounts, learnt)

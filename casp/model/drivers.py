@@ -141,7 +141,8 @@ def learn_effects(
         ]
         for _ in range(3):
             residual = np.append(-effects, 1)
-            gram = sum(part * (trust / (residual @ part @ residual / size + 1e-6)) for part, size, trust in parts)
+            weighed = [part * (trust / (residual @ part @ residual / size + 1e-6)) for part, size, trust in parts]
+            gram = np.add(*weighed)
             effects = np.linalg.solve(
                 gram[:count, :count] + ridge * np.eye(count), gram[:count, count] + ridge * typical
             )

@@ -57,11 +57,11 @@ class Hierarchy:
         """Only these stores, and only the units that hold one of them."""
         if len(stores) == self.matrix.shape[1]:
             return self
-        matrix = self.matrix[:, stores]
+        matrix = sparse.csr_array(self.matrix[:, stores])
         kept = np.flatnonzero(np.diff(matrix.indptr))
         bounds = {name: np.searchsorted(kept, [rows.start, rows.stop]) for name, rows in self.levels.items()}
         levels = {name: slice(start, stop) for name, (start, stop) in bounds.items() if start < stop}
-        return type(self)(self.labels, self.units[kept], levels, matrix[kept])
+        return type(self)(self.labels, self.units[kept], levels, sparse.csr_array(matrix[kept]))
 
     @cached_property
     def _dense(self) -> Array | None:

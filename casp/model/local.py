@@ -58,7 +58,7 @@ class Local:
         size_gap: Array,
     ) -> Self:
         """`size_gap` is each store's log size less the typical store's."""
-        present = 1.0 * observed
+        present = observed.astype(float)
         support = discounted(present, LEVEL_RETENTION)
         level = ratio(discounted(values, LEVEL_RETENTION), support)
         count = present[:learnt].sum(axis=0)

@@ -177,7 +177,7 @@ class Casp:
             Forecasts(by_store, listed, actual, by_store, factor, unshrunk),
             Forecasts(
                 summed,
-                hierarchy.sum(1.0 * listed) > 0,
+                hierarchy.sum(listed.astype(float)) > 0,
                 hierarchy.sum_reported(actual),
                 self._summed(origins, by_store, scored_variance, reported) if scoring else summed,
                 factor_above,
@@ -200,7 +200,7 @@ class Casp:
             matrix = self._hierarchy.weighted(level, stores, weights / unit)
             above.append(self._predict(spikes, prior, x, matrix))
             if level != WEIGHTED:
-                gap = ratio(above[-1].mean - matrix @ own.mean, (matrix * matrix).sum(axis=1))
+                gap = ratio(above[-1].mean - matrix @ own.mean, np.asarray((matrix * matrix) @ np.ones(len(stores))))
                 shifts.append(own.mean + gap @ matrix)
         variance = np.concatenate([level.variance for level in above]) * unit**2
         return np.mean(shifts, axis=0), own.shrinkage, variance, np.concatenate([level.shrinkage for level in above])

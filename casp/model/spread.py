@@ -46,7 +46,7 @@ def learn_spread(
     relative = np.minimum(size / spread, LARGEST_ERROR)
     by_store = _record(relative, present, STORE_RETENTION, STORE_DOUBT, lag)
     weekly = np.minimum(ratio((relative / by_store).sum(axis=1), present.sum(axis=1)), 2.5)
-    by_week = _record(weekly, present.any(axis=1), WEEK_RETENTION, WEEK_DOUBT, lag)
+    by_week = _record(weekly, present.sum(axis=1) > 0, WEEK_RETENTION, WEEK_DOUBT, lag)
     return np.minimum(spread * by_store * by_week[:, None], WIDEST)
 
 

@@ -92,11 +92,11 @@ class Targets:
             size = weekly @ known
             variance += _at_origin((size * self._baseline.deviation(ahead, planned=planned)) ** 2, ahead)
             volume += _at_origin(size, ahead)
-            is_open = _at_origin(1.0 - self._panel.closed, ahead)
+            is_open = _at_origin((~self._panel.closed).astype(float), ahead)
             centre += _at_origin(weekly, ahead) * is_open
             weeks_open += is_open
             if planned and len(self._panel.drivers) and not naive:
-                left_out += _at_origin(1.0 * np.isnan(self._panel.drivers).all(axis=0), ahead)
+                left_out += _at_origin(np.isnan(self._panel.drivers).all(axis=0).astype(float), ahead)
         if left_out.any():
             left_out *= self._baseline.promotion_variance() / len(weeks) ** 2
         # A store shut throughout keeps a harmless centre; it is forecast at zero.
