@@ -89,9 +89,9 @@ class Casp:
         self._store_group = self._store_shapes.group(room)
 
         counted = ~np.isnan(errors.standard)
-        shifted_mean = (
-            self._shifted_mean(target.centre * np.exp(errors.scale * shift), errors.scale, self._store_group) * counted
-        )
+        centre = target.centre * np.exp(errors.scale * shift)
+        self._supplied_bias = target.supplied_bias(centre, self._known * self._calibrated)
+        shifted_mean = self._shifted_mean(centre, errors.scale, self._store_group, target.supplied) * counted
         vectors = np.zeros((len(baseline.size), len(spikes.eigenvalues)))
         vectors[stores] = spikes.vectors
         noise, strengths = spikes.weights(lambda eigenvalues: eigenvalues)
@@ -124,9 +124,14 @@ class Casp:
             return Shapes(learnt.bounds, learnt.quantiles - learnt.quantiles[:, [len(SCORES) // 2]])
         return learnt
 
-    def _shifted_mean(self, centre: Array, spread: Array, group: Index) -> Array:
-        """The mean of sales plus the offset. A naive method's is its point forecast, so that it adds up as one."""
-        return centre if self._method in NAIVE_METHODS else centre * growth(self._store_shapes.quantiles, group, spread)
+    def _shifted_mean(self, centre: Array, spread: Array, group: Index, supplied: Mask) -> Array:
+        """The mean of sales plus the offset.
+
+        The baseline is a median, which lies below it. A naive method's forecast, or the user's, is a mean already.
+        """
+        if self._method in NAIVE_METHODS:
+            return centre
+        return centre * np.where(supplied, self._supplied_bias, growth(self._store_shapes.quantiles, group, spread))
 
     def _median(self, mean: Array, spread: Array) -> Array:
         return mean if self._method in NAIVE_METHODS else mean / np.sqrt(1 + spread**2)
@@ -145,7 +150,7 @@ class Casp:
         actual = np.where(listed & scoring, target.outcome[origins], np.nan)
         reported = ~np.isnan(actual)
         group = self._store_group[origins]
-        before = self._shifted_mean(centre, scale, group)
+        before = self._shifted_mean(centre, scale, group, target.supplied[origins] & uncertain)
 
         shift, factor = np.zeros(centre.shape), np.ones(centre.shape)
         variance, scored_variance, factor_above = (np.zeros((len(origins), len(hierarchy.units))) for _ in range(3))

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casp.model.arrays import Array, carry_forward, delay
+from casp.model.arrays import Array, Mask, carry_forward, delay
 from casp.model.baseline import Baseline
 from casp.model.demand import Demand
 from casp.model.panel import Panel
 from casp.model.patterns import WEEKS_IN_YEAR
 
 NAIVE_METHODS = ("last-week", "seasonal-naive")
+BIAS_DOUBT = 2  # weeks' worth of belief that a user's own forecast is unbiased
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,19 @@ class Target:
     deviation: Array  # (origins, 1): the baseline's own idea of its error
     left_out: Array  # the variance added where a plan covers the product but not the store
     weeks_open: Array
+    supplied: Mask  # the centre is the user's own forecast
 
     @property
     def errors(self) -> Array:
         return np.log((self.units + self.offset) / self.centre)
+
+    def supplied_bias(self, centre: Array, known: int) -> float:
+        """Sales over the user's own forecasts of them, in the first `known` rows; nearer 1 while those are few."""
+        cells = self.supplied[:known] & ~np.isnan(self.units[:known])
+        if not (weeks := cells.any(axis=1).sum()):
+            return 1.0
+        came = self.units[:known][cells] + self.offset[:known][cells]
+        return float((came.sum() / centre[:known][cells].sum()) ** (weeks / (weeks + BIAS_DOUBT)))
 
 
 def _at_origin(values: Array, ahead: int, fill: float | None = None) -> Array:
@@ -86,7 +96,11 @@ class Targets:
         centre, weeks_open, left_out = (np.zeros(self._units.shape) for _ in range(3))
         naive, known = method in NAIVE_METHODS, self._baseline.importance > 0
         variance, volume = np.zeros(len(centre)), np.zeros(len(centre))
+        own = None if naive else self._panel.own_forecast
+        supplied = np.full(centre.shape, own is not None)
         for ahead, planned in weeks:
+            if own is not None:
+                supplied &= ~np.isnan(_at_origin(own, ahead))
             weekly = self._naive_centre(method, ahead) if naive else self.centre(ahead, planned=planned)
             # A promotion week's error makes up most of a sum's.
             size = weekly @ known
@@ -108,4 +122,4 @@ class Targets:
         )
         # Halfway between weeks whose errors are independent and weeks whose errors are the same.
         relative = (np.sqrt(variance) / volume * len(weeks) ** 0.25)[:, None]
-        return Target(span.last, centre, offset, units, outcome, relative, left_out, weeks_open)
+        return Target(span.last, centre, offset, units, outcome, relative, left_out, weeks_open, supplied)

@@ -181,6 +181,14 @@ def test_casp_corrects_the_users_own_forecast_and_adds_quantiles():
     assert width(tables, "s0") < 0.7
 
 
+@pytest.mark.parametrize("too_high", [1.0, 1.4])
+def test_a_noisy_own_forecast_gives_unbiased_means(too_high):
+    units = 100 * np.exp(np.random.default_rng(0).normal(0, 0.7, (101, 60)))
+    eta = rows(too_high * units[:-1]).rename({"units": "forecast"})  # last week's sales
+    totals = backtest(rows(units[1:]), eta=eta).forecasts.filter(level="total")
+    assert totals["mean"].sum() == pytest.approx(totals["actual"].sum(), rel=0.06)
+
+
 def test_the_naive_methods_repeat_last_week_and_last_year():
     units = noisy(60, 3)
     tables = forecast(rows(units), methods=["last-week", "seasonal-naive"])
