@@ -1,9 +1,5 @@
-"""Load or undo, and crash on cue. Each run is a fork of this process, so that only one pays for the imports.
+"""Load or undo, and crash on cue."""
 
-Reads one JSON order for each line, and answers with the run's exit status and what it printed.
-"""
-
-import json
 import os
 import resource
 import signal
@@ -17,6 +13,7 @@ import pandera.backends.polars.container  # noqa: F401
 from tasks.failures import one_message_on_failure
 from tasks.load.undo import undo_load
 from tasks.workspace import Workspace
+from tests.forks import serve_forks
 from tests.load.helpers import load
 
 STORAGE_CODE = tuple(f"tasks/{name}.py" for name in ("load/stage", "load/commit", "load/undo", "load/views"))
@@ -47,13 +44,4 @@ def run(root, files, kill_at_line=None, kill_in_commit=None, largest_file=None):
 
 
 if __name__ == "__main__":
-    for order in sys.stdin:
-        reading, writing = os.pipe()
-        if (child := os.fork()) == 0:
-            for stream in (sys.stdout, sys.stderr):
-                os.dup2(writing, stream.fileno())
-            sys.exit(run(**json.loads(order)))
-        os.close(writing)
-        with os.fdopen(reading) as output:
-            printed = output.read()
-        print(json.dumps([os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), printed]), flush=True)
+    serve_forks(run)

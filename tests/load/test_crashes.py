@@ -1,19 +1,13 @@
-import json
-import os
 import shutil
 import signal
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from tasks.warehouse import connect
 from tasks.workspace import Workspace
+from tests.forks import KILLS, forks_of
 from tests.load.helpers import grid, load, stored, write
 
-# Set CASP_TEST_KILLS to a few hundred for a thorough, slow run.
-KILLS = int(os.environ.get("CASP_TEST_KILLS", "12"))
 OLD = grid(range(4))
 CORRECTED = [(*key, -1) for *key, _ in grid([3])]
 NEW = grid([4, 5], "abcdef", ("cola", "tea"))
@@ -23,14 +17,8 @@ TABLES = ("sales", "sales_history", "store_weeks", "store_keys", "calendar", "qu
 
 @pytest.fixture(scope="module")
 def crash():
-    command, root = [sys.executable, "-m", "tests.load.crashing_loads"], Path(__file__).parents[2]
-    with subprocess.Popen(command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-
-        def crash(shop, files, **how):
-            print(json.dumps({"root": str(shop.root), "files": files, **how}), file=process.stdin, flush=True)
-            return json.loads(process.stdout.readline())
-
-        yield crash
+    with forks_of("tests.load.crashing_loads") as call:
+        yield lambda shop, files, **how: call(root=str(shop.root), files=files, **how)
 
 
 @pytest.fixture

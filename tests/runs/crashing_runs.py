@@ -1,9 +1,5 @@
-"""Run flows that crash on cue. Each is a fork of this process, so that only one of them pays for the imports.
+"""Run flows that crash on cue."""
 
-Reads one JSON order for each line, and answers with the run's exit status and what it printed.
-"""
-
-import json
 import os
 import resource
 import signal
@@ -19,6 +15,7 @@ from flows.forecast import forecast_flow
 from tasks.executors import InProcess
 from tasks.failures import one_message_on_failure
 from tasks.runs import prepare
+from tests.forks import serve_forks
 
 STORAGE_CODE = ("tasks/files.py", "tasks/export.py", "tasks/runs/results.py", "tasks/runs/checkpoints.py")
 STORAGE_CODE += tuple(f"tasks/warehouse/{name}.py" for name in ("connection", "runs", "published"))
@@ -51,13 +48,4 @@ def run(kind, parameters, kill_at_line=None, largest_file=None, die_in_mid_write
 
 
 if __name__ == "__main__":
-    for order in sys.stdin:
-        reading, writing = os.pipe()
-        if (child := os.fork()) == 0:
-            for stream in (sys.stdout, sys.stderr):
-                os.dup2(writing, stream.fileno())
-            sys.exit(run(**json.loads(order)))
-        os.close(writing)
-        with os.fdopen(reading) as output:
-            printed = output.read()
-        print(json.dumps([os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), printed]), flush=True)
+    serve_forks(run)

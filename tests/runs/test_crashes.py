@@ -1,9 +1,4 @@
-import json
-import os
 import signal
-import subprocess
-import sys
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -11,9 +6,8 @@ import pytest
 from tasks.warehouse import connect
 from tasks.warehouse.published import published_folder
 from tasks.warehouse.runs import TABLES, current_run, list_runs
+from tests.forks import KILLS, forks_of
 
-# Set CASP_TEST_KILLS to a few hundred for a thorough, slow run.
-KILLS = int(os.environ.get("CASP_TEST_KILLS", "12"))
 # In turn too small for the copy of the sales, for the warehouse's log, and for the warehouse or the report.
 FILE_SIZES = (2_000, 20_000, 1_000_000)
 PARAMETERS = {"forecast": {}, "backtest": {"weeks": 2, "methods": ["casp"]}}
@@ -21,9 +15,8 @@ PARAMETERS = {"forecast": {}, "backtest": {"weeks": 2, "methods": ["casp"]}}
 
 @pytest.fixture(scope="module")
 def crashing_runs(prefect_server):
-    command = [sys.executable, Path(__file__).with_name("crashing_runs.py")]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        yield process
+    with forks_of("tests.runs.crashing_runs") as call:
+        yield call
 
 
 @pytest.fixture(params=PARAMETERS)
@@ -35,8 +28,7 @@ def kind(request):
 def run(crashing_runs, shop, kind):
     def run(quantile=0.9, **crash):
         parameters = {"workspace": str(shop.root), "quantiles": [quantile], "out": "out.csv", **PARAMETERS[kind]}
-        print(json.dumps({"kind": kind, "parameters": parameters, **crash}), file=crashing_runs.stdin, flush=True)
-        return json.loads(crashing_runs.stdout.readline())
+        return crashing_runs(kind=kind, parameters=parameters, **crash)
 
     return run
 
