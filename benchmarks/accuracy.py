@@ -12,7 +12,6 @@ from benchmarks.panels import QUANTILES, Panel
 from benchmarks.table import Row, Table
 from casp import scoring
 from casp.options import Method, Part
-from casp.scoring.losses import check_loss
 
 LEVELS = ("store", "chain")
 Losses = dict[tuple[str, float], float]  # by level and quantile
@@ -46,8 +45,8 @@ def run(bench: Bench) -> Iterator[Table]:
 
 
 def _losses(panel: Panel, **options: Any) -> Losses:
-    forecasts = panel.backtest(**options).forecasts.filter(pl.col("level").is_in(LEVELS))
-    summed = forecasts.group_by("level", "quantile").agg(loss=check_loss().sum())
+    summary = scoring.summarise(panel.backtest(**options), by=["level"]).filter(pl.col("level").is_in(LEVELS))
+    summed = summary.select("level", "quantile", pl.col("check_loss") * pl.col("rows"))
     return {(level, quantile): loss for level, quantile, loss in summed.rows()}
 
 
@@ -64,13 +63,13 @@ def _over(losses: Losses, reference: Losses) -> float:
 
 def _coverage(panel: Panel) -> Iterator[Row]:
     tables = panel.backtest(quantiles=[0.5, 0.8, 0.95, 0.99], horizon=13, lead_time=4)
+    summary, orders = scoring.summarise(tables), scoring.score_orders(tables)
     for level in LEVELS:
-        forecasts = tables.forecasts.filter(level=level)
+        forecasts = summary.filter(level=level)
         rows = {f"{q}": forecasts.filter(horizon=1, quantile=q) for q in (0.5, 0.8, 0.95, 0.99)}
         rows |= {f"0.95, week {ahead}": forecasts.filter(horizon=ahead, quantile=0.95) for ahead in (4, 13)}
-        rows["0.95, 4-week order"] = tables.orders.filter(level=level)
-        covered = (pl.col("actual") <= pl.col("scored_forecast")).mean() * 100
-        yield {"panel": panel.name, "level": level} | {name: part.select(covered).item() for name, part in rows.items()}
+        rows["0.95, 4-week order"] = orders.filter(level=level)
+        yield {"panel": panel.name, "level": level} | {name: 100 * row["coverage"].item() for name, row in rows.items()}
 
 
 def _rules(panel: Panel, methods: tuple[str, ...]) -> Iterator[Row]:
