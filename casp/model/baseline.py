@@ -147,7 +147,7 @@ class Baseline:
             change = ((self._chain_wide(regressors) - self._centre) / self._unit - self._summary) @ self._summary.T
             for_common, for_local = self._common.mixture.shares["drivers"] * change, self._local.driver_share * change
         shared = self._common.forecast(ahead, for_common) + self._borrowed
-        eta = lift + shared[:, None] + self._store_level + self._local.forecast(ahead, for_local)
+        eta: Array = lift + shared[:, None] + self._store_level + self._local.forecast(ahead, for_local)
         return eta + self._own_swing(eta, ahead)
 
     def _own_swing(self, eta: Array, ahead: int) -> Array:
@@ -159,7 +159,8 @@ class Baseline:
         errors = (errors - ratio(errors.sum(axis=1), usable.sum(axis=1))[:, None]) * usable
         noise = (errors[: self.learnt] ** 2).sum() / max(usable[: self.learnt].sum(), 1) + 1e-4
         products, squares = (discounted(swing * other, SLOPE_RETENTION, ahead) for other in (errors, swing * usable))
-        return swing * products / (squares + noise / SLOPE_PRIOR**2)
+        extra: Array = swing * products / (squares + noise / SLOPE_PRIOR**2)
+        return extra
 
     def deviation(self, ahead: int, *, planned: bool) -> Array:
         """The model's own standard deviation of each week's error, alike for all stores."""
@@ -177,8 +178,10 @@ class Baseline:
         lift = self._lift[: self.learnt]
         lift = (lift - ratio((lift * past).sum(axis=0), past.sum(axis=0))) * past
         overall = (lift**2).sum() / past.sum()
-        return ((lift**2).sum(axis=0) + 4 * overall) / (past.sum(axis=0) + 4)
+        variance: Array = ((lift**2).sum(axis=0) + 4 * overall) / (past.sum(axis=0) + 4)
+        return variance
 
     def season(self) -> Array:
         """The calendar's part of each week's one-week forecast."""
-        return self._common.season() + self._borrowed
+        season: Array = self._common.season() + self._borrowed
+        return season

@@ -64,7 +64,8 @@ def _common_step(amounts: Array, learnt: int) -> Array:
         return np.zeros(len(amounts))
     multiples = amounts / gaps.min()
     whole = np.abs(multiples - np.rint(multiples)).max(axis=1) < 1e-3
-    return gaps.min() * np.logical_and.accumulate(whole)
+    step: Array = gaps.min() * np.logical_and.accumulate(whole)
+    return step
 
 
 def _beyond_chance(amounts: Array | Mask, known: Mask, run: np.ndarray, step: float) -> Mask:

@@ -95,4 +95,5 @@ def growth(shapes: Array, group: Index, spread: Array) -> Array:
     position = np.minimum(spread / spacing, points - 1.001)
     row = position.astype(int)
     low = table[row, group]
-    return low + (position - row) * (table[row + 1, group] - low)
+    mean: Array = low + (position - row) * (table[row + 1, group] - low)
+    return mean

@@ -37,7 +37,7 @@ def recent_mean(panel: Panel, hierarchy: Hierarchy, span: Span, origins: Index, 
         Forecasts(stores, listed, actual, stores, np.full(mean.shape, np.nan), mean),
         Forecasts(
             above,
-            hierarchy.sum(1.0 * listed) > 0,
+            hierarchy.any(listed),
             hierarchy.sum_reported(actual),
             summed(reported),
             np.full(above.mean.shape, np.nan),

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from casp.model.arrays import Array, Index
+from casp.model.arrays import Array, Index, Mask
 
 STORE, TOTAL, WEIGHTED = "store", "total", "weighted"
 UNASSIGNED = "(unassigned)"
@@ -72,9 +72,13 @@ class Hierarchy:
         summed: Array = (self.matrix @ values.T).T if self._dense is None else values @ self._dense.T
         return summed
 
+    def any(self, chosen: Mask) -> Mask:
+        """Whether each unit holds one of the chosen stores."""
+        return self.sum(chosen.astype(float)) > 0
+
     def sum_reported(self, values: Array) -> Array:
         """The sum over the stores that are not NaN, or NaN if a unit has none."""
-        return np.where(self.sum(1.0 * ~np.isnan(values)) > 0, self.sum(np.nan_to_num(values)), np.nan)
+        return np.where(self.any(~np.isnan(values)), self.sum(np.nan_to_num(values)), np.nan)
 
     def weighted(self, level: str, stores: Index, weights: Array) -> Array | sparse.csr_array:
         """The paper's A for one level: its rows, on these stores, each scaled by its weight."""
@@ -85,7 +89,7 @@ class Hierarchy:
     def past_variance(self, weights: Array, vectors: Array, noise: float, strengths: Array) -> Array:
         """diag(A Sigma A') for each row of `weights` (weeks, stores), with Sigma = noise I + V diag(strengths) V'."""
         by_store = np.ascontiguousarray(weights.T)
-        variance = noise * (self.matrix.power(2) @ by_store**2).T
+        variance: Array = noise * (self.matrix.power(2) @ by_store**2).T
         for unit in range(len(self.units) if len(strengths) else 0):
             members = slice(*self.matrix.indptr[unit : unit + 2])
             stores = self.matrix.indices[members]

@@ -127,4 +127,5 @@ def _breaks(errors: Array, standard: Array, judged: Array) -> Array:
     """The recent mean error, where errors have run on one side for longer than chance allows."""
     run = discounted(standard, BREAK_RETENTION) * np.sqrt(1 - BREAK_RETENTION**2)
     trust = np.clip(np.abs(run) - BREAK, 0, 1)
-    return trust * ratio(discounted(errors, NEW_LEVEL_RETENTION), discounted(judged, NEW_LEVEL_RETENTION))
+    shift: Array = trust * ratio(discounted(errors, NEW_LEVEL_RETENTION), discounted(judged, NEW_LEVEL_RETENTION))
+    return shift

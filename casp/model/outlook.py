@@ -1,6 +1,7 @@
 """CASP on one target: from eta and its past errors to the distributions of stores and of the units above them."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -182,7 +183,7 @@ class Casp:
             Forecasts(by_store, listed, actual, by_store, factor, unshrunk),
             Forecasts(
                 summed,
-                hierarchy.sum(listed.astype(float)) > 0,
+                hierarchy.any(listed),
                 hierarchy.sum_reported(actual),
                 self._summed(origins, by_store, scored_variance, reported) if scoring else summed,
                 factor_above,
@@ -205,7 +206,8 @@ class Casp:
             matrix = self._hierarchy.weighted(level, stores, weights / unit)
             above.append(self._predict(spikes, prior, x, matrix))
             if level != WEIGHTED:
-                gap = ratio(above[-1].mean - matrix @ own.mean, np.asarray((matrix * matrix) @ np.ones(len(stores))))
+                squares = cast(Array, matrix * matrix).sum(axis=1)  # a sparse array sums alike
+                gap = ratio(above[-1].mean - matrix @ own.mean, squares)
                 shifts.append(own.mean + gap @ matrix)
         variance = np.concatenate([level.variance for level in above]) * unit**2
         return np.mean(shifts, axis=0), own.shrinkage, variance, np.concatenate([level.shrinkage for level in above])

@@ -39,7 +39,7 @@ def forecast_product(job: Job, product: str, panel: Panel) -> Results:
 def _requests(job: Job, panel: Panel, origins: Index) -> Iterator[tuple[Span, Index]]:
     """Each span to forecast, with the origins that ask for it."""
     options = job.options
-    given = np.count_nonzero(~np.isnan(panel.drivers), axis=(0, 2)) > 0
+    given = np.logical_not(np.isnan(panel.drivers).all(axis=(0, 2)))
     planned = (given & (options.known_drivers or not job.is_backtest)).tolist()
     for first, last in dict.fromkeys(
         [*((week, week) for week in range(1, options.horizon + 1)), (1, options.lead_time)]

@@ -47,7 +47,8 @@ def learn_spread(
     by_store = _record(relative, present, STORE_RETENTION, STORE_DOUBT, lag)
     weekly = np.minimum(ratio((relative / by_store).sum(axis=1), present.sum(axis=1)), 2.5)
     by_week = _record(weekly, present.sum(axis=1) > 0, WEEK_RETENTION, WEEK_DOUBT, lag)
-    return np.minimum(spread * by_store * by_week[:, None], WIDEST)
+    corrected: Array = np.minimum(spread * by_store * by_week[:, None], WIDEST)
+    return corrected
 
 
 def _record(sizes: Array, present: Mask, retention: float, doubt: float, lag: int) -> Array:

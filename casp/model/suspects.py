@@ -27,8 +27,8 @@ def find_suspects(adjusted: Array, observed: Mask, learnt: int) -> Mask:
     for week in np.flatnonzero((jump > JUMP).any(axis=1)):
         if judged[week].sum() >= STORES_TO_COMPARE:
             jump[week] -= max(np.median(jump[week, judged[week]]), 0)
-    suspect = jump > JUMP
+    suspect: Mask = jump > JUMP
     stores = np.flatnonzero(suspect.any(axis=0))
-    high = 1.0 * suspect[:, stores]
+    high = suspect[:, stores].astype(float)
     suspect[:, stores] &= (delay(high, 1, 0.0) == 0) & (np.cumsum(high, axis=0) < JUMPS_TO_BE_REAL + 1)
     return suspect

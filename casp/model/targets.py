@@ -38,7 +38,7 @@ class Target:
     deviation: Array  # (origins, 1): the baseline's own idea of its error
     left_out: Array  # the variance added where a plan covers the product but not the store
     weeks_open: Array
-    supplied: Mask  # the centre is the user's own forecast
+    supplied: Mask  # the user's own forecast covers it; the naive methods ignore that
 
     @property
     def errors(self) -> Array:
@@ -89,21 +89,18 @@ class Targets:
         if method == "seasonal-naive":
             year_before = delay(self._demand.units, WEEKS_IN_YEAR, np.nan)
             latest = np.where(np.isnan(year_before), latest, year_before)
-        return latest + self._offset
+        centre: Array = latest + self._offset
+        return centre
 
     def build(self, span: Span, method: str) -> Target:
         weeks = list(enumerate(span.planned, span.first))
         centre, weeks_open, left_out = (np.zeros(self._units.shape) for _ in range(3))
-        naive, known = method in NAIVE_METHODS, self._baseline.importance > 0
+        naive, learnt_stores = method in NAIVE_METHODS, self._baseline.importance > 0
         variance, volume = np.zeros(len(centre)), np.zeros(len(centre))
-        own = None if naive else self._panel.own_forecast
-        supplied = np.full(centre.shape, own is not None)
         for ahead, planned in weeks:
-            if own is not None:
-                supplied &= ~np.isnan(_at_origin(own, ahead))
             weekly = self._naive_centre(method, ahead) if naive else self.centre(ahead, planned=planned)
             # A promotion week's error makes up most of a sum's.
-            size = weekly @ known
+            size = weekly @ learnt_stores
             variance += _at_origin((size * self._baseline.deviation(ahead, planned=planned)) ** 2, ahead)
             volume += _at_origin(size, ahead)
             is_open = _at_origin((~self._panel.closed).astype(float), ahead)
@@ -122,4 +119,10 @@ class Targets:
         )
         # Halfway between weeks whose errors are independent and weeks whose errors are the same.
         relative = (np.sqrt(variance) / volume * len(weeks) ** 0.25)[:, None]
-        return Target(span.last, centre, offset, units, outcome, relative, left_out, weeks_open, supplied)
+        return Target(span.last, centre, offset, units, outcome, relative, left_out, weeks_open, self._supplied(span))
+
+    def _supplied(self, span: Span) -> Mask:
+        """Where the user's own forecast covers every week of the span."""
+        if (own := self._panel.own_forecast) is None:
+            return np.zeros(self._units.shape, dtype=bool)
+        return ~np.isnan(sum(_at_origin(own, ahead) for ahead in range(span.first, span.last + 1)))
