@@ -16,8 +16,8 @@ from benchmarks.steps import steps
 from benchmarks.table import Row, Table
 from benchmarks.timing import seconds
 from casp.options import MAX_HORIZON, Method
-from tasks.export import export_run
-from tasks.simulate import DRIVERS, Retailer
+from tasks.simulation.retailer import DRIVERS, Retailer
+from tasks.warehouse.export import export_run
 from tasks.workspace import Workspace
 
 SMALL = Retailer(stores=40, chains=4, products=2)

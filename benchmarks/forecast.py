@@ -15,7 +15,7 @@ from benchmarks.peers.series import weekly_series
 from benchmarks.steps import steps
 from benchmarks.table import Table, at_least
 from benchmarks.timing import seconds
-from tasks.simulate import Retailer
+from tasks.simulation.retailer import Retailer
 
 
 def run(bench: Bench) -> Iterator[Table]:

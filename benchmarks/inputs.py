@@ -11,8 +11,8 @@ from polars.io.plugins import register_io_source
 
 from benchmarks.bench import Bench
 from benchmarks.timing import Timing
-from tasks.files import atomic_path
-from tasks.simulate import DRIVERS, Retailer
+from tasks.simulation.retailer import DRIVERS, Retailer
+from tasks.workspace.files import atomic_path
 
 
 @dataclass(frozen=True)

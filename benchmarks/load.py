@@ -9,7 +9,7 @@ from benchmarks.bench import Bench
 from benchmarks.inputs import Inputs
 from benchmarks.table import Table, at_most
 from benchmarks.timing import seconds
-from tasks.simulate import DRIVERS, Retailer
+from tasks.simulation.retailer import DRIVERS, Retailer
 
 _TYPES = {"week": "date", "store": "text", "product": "text"} | dict.fromkeys(("units", *DRIVERS), "double")
 

@@ -8,7 +8,7 @@ from benchmarks.inputs import Inputs
 from benchmarks.scale import WAREHOUSE, beside, load_and_forecast
 from benchmarks.steps import steps
 from benchmarks.table import Table
-from tasks.simulate import Retailer
+from tasks.simulation.retailer import Retailer
 
 GIANT = Retailer(stores=10_000, products=50_000)
 

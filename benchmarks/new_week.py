@@ -11,7 +11,7 @@ import polars as pl
 from benchmarks.bench import Bench
 from benchmarks.inputs import Inputs
 from benchmarks.table import Table, at_most
-from tasks.simulate import Retailer
+from tasks.simulation.retailer import Retailer
 
 YEAR = 52
 

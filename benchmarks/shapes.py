@@ -9,7 +9,7 @@ from benchmarks.bench import Bench
 from benchmarks.inputs import Inputs
 from benchmarks.scale import SHAPE, beside, load_and_forecast
 from benchmarks.table import Table
-from tasks.simulate import Retailer
+from tasks.simulation.retailer import Retailer
 
 
 def run(bench: Bench) -> Iterator[Table]:

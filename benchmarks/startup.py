@@ -8,7 +8,7 @@ from benchmarks.bench import CASP, Bench
 from benchmarks.inputs import Inputs
 from benchmarks.table import Table, at_most
 from benchmarks.timing import time_process
-from tasks.simulate import Retailer
+from tasks.simulation.retailer import Retailer
 
 _EMPTY_FLOW = "from prefect import flow\n\n@flow\ndef empty():\n    pass\n\nempty()\n"
 # Prefect gives up on its temporary server after 20 s, which a slow machine can need.

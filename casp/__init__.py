@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from casp.errors import InputError
     from casp.frames import backtest, forecast
     from casp.options import Options
-    from casp.prediction import Prediction, predict
-    from casp.spikes import Spikes, fit_spikes
+    from casp.paper.prediction import Prediction, predict
+    from casp.paper.spikes import Spikes, fit_spikes
     from casp.tables import Tables
 
 __all__ = [
@@ -31,13 +31,13 @@ __all__ = [
 _MODULES = {
     "InputError": "errors",
     "Options": "options",
-    "Prediction": "prediction",
-    "Spikes": "spikes",
+    "Prediction": "paper.prediction",
+    "Spikes": "paper.spikes",
     "Tables": "tables",
     "backtest": "frames",
-    "fit_spikes": "spikes",
+    "fit_spikes": "paper.spikes",
     "forecast": "frames",
-    "predict": "prediction",
+    "predict": "paper.prediction",
 }
 
 

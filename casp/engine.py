@@ -10,10 +10,10 @@ from threadpoolctl import ThreadpoolController
 
 from casp.job import Job, positions, week_numbers
 from casp.model.arrays import Array, Index, Mask, carry_forward
-from casp.model.assembly import assemble
-from casp.model.orders import in_cases
-from casp.model.panel import Panel
+from casp.model.demand.panel import Panel
 from casp.model.product import forecast_product
+from casp.model.results.assembly import assemble
+from casp.ordering.orders import in_cases
 from casp.survey import Survey, survey
 from casp.tables import Tables
 

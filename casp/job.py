@@ -12,10 +12,10 @@ import polars as pl
 from casp import inputs
 from casp.errors import InputError
 from casp.model.arrays import Index, Mask
-from casp.model.catalogue import Catalogue
+from casp.model.baseline.catalogue import Catalogue
+from casp.model.baseline.patterns import public_holidays
 from casp.model.hierarchy import STORE, UNASSIGNED, Hierarchy, chain_level
-from casp.model.patterns import public_holidays
-from casp.model.rules import DENSE_METHODS
+from casp.model.uncertainty.rules import DENSE_METHODS
 from casp.options import Options
 from casp.survey import Survey
 

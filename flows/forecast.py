@@ -5,13 +5,13 @@ from typing import Any, cast
 
 from prefect import flow
 
-from tasks.files import scratch
 from tasks.forecast import report_forecast, show_forecast
-from tasks.notify import HOOKS
-from tasks.runs.model import run_pieces
-from tasks.runs.prepare import executor_for, plan_pieces, read_inputs, snapshot_sales, survey_sales
-from tasks.runs.publish import Outcome, finish, publish_parquet, store_results, write_outputs
+from tasks.model import run_pieces
+from tasks.prefect_server.notify import HOOKS
+from tasks.prepare import executor_for, plan_pieces, read_inputs, snapshot_sales, survey_sales
+from tasks.publish import Outcome, finish, publish_parquet, store_results, write_outputs
 from tasks.runs.request import Method, check_request
+from tasks.workspace.files import scratch
 
 
 @flow(name="forecast", **HOOKS)

@@ -6,11 +6,11 @@ from typing import Literal
 from prefect import flow
 from prefect.utilities.annotations import quote
 
-from tasks.load.steps import read_sources, staging_area, write_sales
-from tasks.notify import HOOKS
-from tasks.settings import read_settings
+from tasks.load import read_sources, staging_area, write_sales
+from tasks.prefect_server.notify import HOOKS
 from tasks.sources.request import Request
 from tasks.workspace import Workspace
+from tasks.workspace.settings import read_settings
 
 
 @flow(name="load", **HOOKS)

@@ -6,8 +6,8 @@ from pathlib import Path
 from prefect import flow
 
 from flows.backtest import backtest_flow
-from tasks.notify import HOOKS
-from tasks.runs.publish import Outcome
+from tasks.prefect_server.notify import HOOKS
+from tasks.publish import Outcome
 from tasks.weekly import date_of_run
 from tasks.workspace import Workspace
 

@@ -9,7 +9,7 @@ from prefect import flow
 from flows.forecast import forecast_flow
 from flows.load import load_flow
 from tasks.monitor import score_published
-from tasks.notify import HOOKS
+from tasks.prefect_server.notify import HOOKS
 from tasks.weekly import check_feed, conclude, date_of_run, flag_drift
 from tasks.workspace import Workspace
 

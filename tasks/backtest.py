@@ -7,13 +7,13 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from casp import scoring
-from tasks.console import progress, show_table
-from tasks.ratio_table import LEVEL_ORDER, show_ratios
+from tasks.prepare import Piece
+from tasks.publish import run_info
 from tasks.report import publish_backtest_artifacts, write_backtest_report
-from tasks.runs.prepare import Piece
-from tasks.runs.publish import run_info
 from tasks.runs.request import Request
 from tasks.runs.results import Results
+from tasks.terminal.console import progress, show_table
+from tasks.terminal.ratio_table import LEVEL_ORDER, show_ratios
 from tasks.warehouse.runs import Run
 
 OWN = "own"

@@ -4,16 +4,16 @@ import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from tasks.console import say, show_table
-from tasks.files import scratch
-from tasks.load import quality_summary
+from tasks.loading import quality_summary
+from tasks.publish import run_info
 from tasks.report import publish_forecast_artifacts, write_forecast_report
-from tasks.runs.publish import run_info
 from tasks.runs.request import Request
 from tasks.runs.results import Results
-from tasks.snapshot import Snapshot
+from tasks.terminal.console import say, show_table
 from tasks.warehouse import connect
 from tasks.warehouse.runs import Run, list_runs, scan_table
+from tasks.warehouse.snapshot import Snapshot
+from tasks.workspace.files import scratch
 
 ROWS_SHOWN = 10
 QUANTILES_SHOWN = 5

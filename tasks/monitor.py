@@ -5,10 +5,10 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from casp.scoring.drift import RECENT_WEEKS, drift
-from tasks.files import scratch
-from tasks.settings import read_settings
 from tasks.warehouse import connect, sql
 from tasks.workspace import Workspace
+from tasks.workspace.files import scratch
+from tasks.workspace.settings import read_settings
 
 
 @task(name="score published forecasts", cache_policy=NO_CACHE)

@@ -11,12 +11,12 @@ from prefect.context import FlowRunContext
 from prefect.states import Completed
 
 from casp.errors import InputError
-from tasks.console import complain, say
-from tasks.load.quality import feed_problems, quality_summary
-from tasks.notify import DEGRADED
+from tasks.loading.quality import feed_problems, quality_summary
+from tasks.prefect_server.notify import DEGRADED
 from tasks.report import publish_table_artifact
-from tasks.settings import read_settings
+from tasks.terminal.console import complain, say
 from tasks.workspace import Workspace
+from tasks.workspace.settings import read_settings
 
 DRIFTS_NAMED = 5
 

@@ -12,7 +12,7 @@ from statsforecast.models import AutoETS, Naive
 
 from benchmarks.panels import QUANTILES
 from benchmarks.peers.series import KEY, TARGETS
-from casp.spectrum import Array
+from casp.paper.spectrum import Array
 
 # AutoETS refuses a shorter series.
 _FEWEST_WEEKS = 8

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from casp.covariance.dense import MIN_NOISE_SHARE, estimate
-from casp.spectrum import Array, Spectrum
+from casp.paper.spectrum import Array, Spectrum
 
 # The defaults of the authors' package, esaBcv.
 MAX_FACTORS = 20

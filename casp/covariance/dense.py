@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from casp.errors import InputError
-from casp.gaps import fill_gaps
-from casp.spectrum import Array, SideInformation
+from casp.paper.gaps import fill_gaps
+from casp.paper.spectrum import Array, SideInformation
 
 # At this size one matrix takes 72 MB, and a fit holds several.
 MAX_DENSE_STORES = 3000

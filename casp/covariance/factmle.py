@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from casp.covariance.dense import MIN_NOISE_SHARE, estimate, usable_rank
-from casp.spectrum import Array, Spectrum
+from casp.paper.spectrum import Array, Spectrum
 
 _MAX_STEPS = 400
 _TOLERANCE = 1e-9  # on the deviance of one store

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from casp.covariance.dense import MIN_NOISE_SHARE, estimate, usable_rank
-from casp.spectrum import Array, Spectrum
+from casp.paper.spectrum import Array, Spectrum
 
 _THRESHOLD_CONSTANTS = 0.5 * 1.2 ** np.arange(20)
 

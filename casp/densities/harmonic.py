@@ -10,7 +10,7 @@ from scipy.special import gammainc, hyp1f1
 from casp.densities.normal import Seed, invert, outcomes
 from casp.densities.shrinkage import flat, observation
 from casp.errors import InputError
-from casp.spectrum import Array
+from casp.paper.spectrum import Array
 
 
 @dataclass(frozen=True)

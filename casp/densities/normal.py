@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from casp.errors import InputError
-from casp.prediction import normal_quantile
-from casp.spectrum import Array
+from casp.paper.prediction import normal_quantile
+from casp.paper.spectrum import Array
 
 Seed = int | np.random.Generator | None
 

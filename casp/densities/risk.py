@@ -9,7 +9,7 @@ import numpy as np
 from casp.densities.harmonic import log_marginal, require_harmonic_dimension
 from casp.densities.shrinkage import checked_k, linear_coefficient, variance_k
 from casp.errors import InputError
-from casp.spectrum import Array
+from casp.paper.spectrum import Array
 
 # The length of a standard normal vector, wherever it is centred, strays this far from its mean with no real chance.
 _REACH = 10.0

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from casp.densities.normal import Mixture, NormalDensity
 from casp.errors import InputError
-from casp.spectrum import ROUNDING, Array
+from casp.paper.spectrum import ROUNDING, Array
 
 
 def james_stein_factor(whitened_x: ArrayLike, k: float | None = None) -> float:

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from casp.spectrum import Array
+from casp.paper.spectrum import Array
 
 __all__ = ["TINY", "Array", "Index", "Mask", "carry_forward", "delay", "discounted", "ratio", "run_lengths", "sample"]
 

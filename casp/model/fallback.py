@@ -3,12 +3,12 @@
 import numpy as np
 
 from casp.model.arrays import Array, Index, Mask, ratio
-from casp.model.demand import WEEKS_TO_STOP
-from casp.model.distribution import SCORES, Distribution
+from casp.model.baseline.targets import Span
+from casp.model.demand.panel import Panel
+from casp.model.demand.reading import WEEKS_TO_STOP
 from casp.model.hierarchy import Hierarchy
-from casp.model.outlook import Forecasts, Outlook
-from casp.model.panel import Panel
-from casp.model.targets import Span
+from casp.model.uncertainty.distribution import SCORES, Distribution
+from casp.model.uncertainty.outlook import Forecasts, Outlook
 
 RECENT_WEEKS = 8
 

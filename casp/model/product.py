@@ -7,15 +7,15 @@ import numpy as np
 
 from casp.job import Job
 from casp.model.arrays import Index
-from casp.model.baseline import Baseline
-from casp.model.demand import WEEKS_TO_STOP, Demand, read_demand
+from casp.model.baseline.eta import Baseline
+from casp.model.baseline.schedule import WEEKS_OF_HISTORY, last_fits
+from casp.model.baseline.targets import NAIVE_METHODS, Span, Targets
+from casp.model.demand.panel import Panel
+from casp.model.demand.reading import WEEKS_TO_STOP, Demand, read_demand
 from casp.model.fallback import recent_mean
-from casp.model.outlook import Casp
-from casp.model.panel import Panel
-from casp.model.results import Results
-from casp.model.schedule import WEEKS_OF_HISTORY, last_fits
-from casp.model.side import Errors
-from casp.model.targets import NAIVE_METHODS, Span, Targets
+from casp.model.results.columns import Results
+from casp.model.uncertainty.outlook import Casp
+from casp.model.uncertainty.side import Errors
 
 NEW_FOR_WEEKS = 8
 FLAGGED_FOR_WEEKS = 52

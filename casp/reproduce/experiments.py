@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from casp.spectrum import Array
+from casp.paper.spectrum import Array
 
 STORES, FACTORS, AGGREGATES = 200, 10, 20
 SIDE_WEEKS = tuple(range(15, 51, 5))

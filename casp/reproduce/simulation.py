@@ -15,10 +15,10 @@ from scipy.special import ndtr
 from threadpoolctl import threadpool_limits
 
 from casp.covariance import bcv, factmle, poet
-from casp.prediction import predict
+from casp.paper.prediction import predict
+from casp.paper.spectrum import Array
+from casp.paper.spikes import Spikes, fit_spikes
 from casp.reproduce.experiments import STORES, Experiment
-from casp.spectrum import Array
-from casp.spikes import Spikes, fit_spikes
 
 RULES = ("casp", "casp-step1", "naive-factor", "poet", "bcv", "factmle", "unshrunk")
 REFERENCE = "casp-step1"

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from scipy.special import bdtr, bdtrc, ndtri, rel_entr, stdtrit
 
+from casp.paper.spectrum import Array
 from casp.scoring.losses import ACTUAL, share
-from casp.spectrum import Array
 
 RECENT_WEEKS = 8
 _SIGNIFICANCE = 0.005  # on each side

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from flows.cli import backtest, demo, forecast, load, reproduce, serve, warehouse
-from tasks.failures import one_message_on_failure
+from tasks.terminal.failures import one_message_on_failure
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _commands in (demo, load, forecast, backtest, serve, warehouse, reproduce):

@@ -50,6 +50,6 @@ def compare(
     second: Annotated[str, typer.Argument(help="Another run of the same kind.")],
 ) -> None:
     """Compare two stored backtests, or two stored forecasts."""
-    from tasks.compare import compare_runs
+    from tasks.terminal.compare import compare_runs
 
     compare_runs(Workspace(Path.cwd()), first, second)

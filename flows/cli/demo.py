@@ -12,7 +12,7 @@ import typer
 
 from flows.cli.run_options import option
 from flows.cli.session import prefect_session
-from tasks.console import say
+from tasks.terminal.console import say
 from tasks.workspace import Workspace
 
 app = typer.Typer()
@@ -38,8 +38,8 @@ def demo(
     stores: Annotated[int, option("--stores", "N", "How many stores to simulate. [1200]", min=10, max=20_000)] = 1200,
 ) -> None:
     """Simulate a retailer, then load, forecast and backtest it."""
-    from tasks.demo import new_folder, write_retailer
-    from tasks.simulate import DRIVERS
+    from tasks.simulation.demo import new_folder, write_retailer
+    from tasks.simulation.retailer import DRIVERS
 
     folder = new_folder(folder)
     root = folder.resolve()

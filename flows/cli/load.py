@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from flows.cli.session import prefect_session
-from tasks.console import say, show_table
 from tasks.sources.passwords import refuse_password
+from tasks.terminal.console import say, show_table
 from tasks.workspace import Workspace
 
 app = typer.Typer()
@@ -74,7 +74,7 @@ def load(
 @app.command("loads")
 def loads() -> None:
     """List the loads, and what each changed."""
-    from tasks.load.quality import list_loads
+    from tasks.loading.quality import list_loads
 
     listed = list_loads(Workspace(Path.cwd()))
     show_table(listed, "Loads") if listed.height else say("Nothing has been loaded here.")
@@ -86,7 +86,7 @@ def quarantine(
     limit: Annotated[int, Option(min=1, help="The most rows to print.")] = 200,
 ) -> None:
     """List the rows that loads left out, and why."""
-    from tasks.load.quality import list_quarantine
+    from tasks.loading.quality import list_quarantine
 
     rows = list_quarantine(Workspace(Path.cwd()), load_id)
     if rows.is_empty():
@@ -104,6 +104,6 @@ def undo(
     ] = None,
 ) -> None:
     """Take a load back, and restore the figures that it replaced."""
-    from tasks.load.undo import undo_load
+    from tasks.loading.undo import undo_load
 
     say(undo_load(Workspace(Path.cwd()), load_id))

@@ -15,6 +15,6 @@ def reproduce(
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same results.")] = 0,
 ) -> None:
     """Rerun the two papers' simulations, as tables and plots."""
-    from tasks import reproduce
+    from tasks.terminal import reproduce
 
     reproduce.reproduce(out, repetitions, seed)

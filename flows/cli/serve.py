@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from flows.cli.session import prefect_session
-from tasks.console import complain, say
+from tasks.terminal.console import complain, say
 from tasks.workspace import Workspace
 
 app = typer.Typer()
@@ -23,7 +23,7 @@ def serve(
     from tasks.prefect_server import client
     from tasks.prefect_server.address import ServerHome
     from tasks.prefect_server.launch import own_server
-    from tasks.settings import read_settings
+    from tasks.workspace.settings import read_settings
 
     workspace = Workspace(Path.cwd())
     settings = read_settings(workspace)
@@ -62,6 +62,6 @@ def deployments() -> None:
     import yaml
 
     from tasks.prefect_server.definitions import read_project
-    from tasks.settings import read_settings
+    from tasks.workspace.settings import read_settings
 
     say(yaml.safe_dump(read_project(read_settings(Workspace(Path.cwd())).schedule), sort_keys=False).rstrip())

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from flows.cli.run_options import option
-from tasks.console import say
+from tasks.terminal.console import say
 from tasks.workspace import Workspace
 
 app = typer.Typer()
@@ -15,7 +15,7 @@ app = typer.Typer()
 @app.command("status")
 def status(all_runs: Annotated[bool, typer.Option("--all", help="List every run, not the last ten.")] = False) -> None:
     """Show the data range, loads, quarantine and runs."""
-    from tasks.status import show_status
+    from tasks.terminal.status import show_status
 
     show_status(Workspace(Path.cwd()), all_runs=all_runs)
 
@@ -29,7 +29,7 @@ def export(
     table: Annotated[str, option("--table", "NAME", "Another of the run's tables, such as orders.")] = "forecasts",
 ) -> None:
     """Write a stored run as CSV, Parquet or Excel."""
-    from tasks.export import export_run
+    from tasks.warehouse.export import export_run
 
     export_run(Workspace(Path.cwd()), run, table, out)
 

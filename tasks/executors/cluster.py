@@ -8,7 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any, TypeVar, cast
 
 from casp.errors import InputError
-from tasks.console import say
+from tasks.terminal.console import say
 
 Result = TypeVar("Result")
 

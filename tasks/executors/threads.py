@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextvars import copy_context
 from typing import TypeVar
 
-from tasks.console import progress
+from tasks.terminal.console import progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

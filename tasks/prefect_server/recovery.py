@@ -9,7 +9,7 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.states import Crashed, Scheduled
 
-from tasks.notify import notify
+from tasks.prefect_server.notify import notify
 
 CUT_OFF = "The run was cut off when casp serve or its machine stopped. The warehouse keeps its last good state."
 

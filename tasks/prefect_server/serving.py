@@ -5,14 +5,14 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule
 
 from schemas.settings import Settings
-from tasks.console import say
-from tasks.notify import find_block
 from tasks.prefect_server.address import ServerHome
 from tasks.prefect_server.definitions import read_project
 from tasks.prefect_server.deployments import register
 from tasks.prefect_server.launch import Server
+from tasks.prefect_server.notify import find_block
 from tasks.prefect_server.recovery import recover
 from tasks.prefect_server.worker import work
+from tasks.terminal.console import say
 from tasks.workspace import Workspace
 
 

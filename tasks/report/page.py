@@ -10,9 +10,9 @@ from typing import Any
 
 import polars as pl
 
-from tasks.files import atomic_path
 from tasks.report.formats import counted, in_words, spell
 from tasks.report.run import LazyTables, RunInfo
+from tasks.workspace.files import atomic_path
 
 TEMPLATES = Path(__file__).with_name("templates")
 

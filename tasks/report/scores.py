@@ -23,7 +23,7 @@ def first_cell(ratios: pl.DataFrame, outline: Outline) -> dict[str, Any]:
 
 def ratio_rows(ratios: pl.DataFrame, metrics: pl.LazyFrame) -> pl.DataFrame:
     """Each loss ratio with its verdict in words and the method's other scores."""
-    from tasks.ratio_table import VERDICT  # Brings in scipy, which a forecast's report can do without.
+    from tasks.terminal.ratio_table import VERDICT  # Brings in scipy, which a forecast's report can do without.
 
     keys = ["product", *CELL, "method"]
     is_reference = pl.col("method") == pl.col("reference")

@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 import casp
-from tasks.files import wait_for_lock
 from tasks.runs.request import Request
 from tasks.workspace import Workspace
+from tasks.workspace.files import wait_for_lock
 
 KEPT_SECONDS = 7 * 24 * 3600
 

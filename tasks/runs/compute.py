@@ -41,7 +41,7 @@ def create_jobs(
     `batches` holds the products of each batch.
     """
     from casp.engine import Job
-    from casp.model.rules import DENSE_METHODS
+    from casp.model.uncertainty.rules import DENSE_METHODS
 
     job = Job.create(options, survey, drivers=drivers, backtest_weeks=weeks, **frames)
     inputs = {kind: rows for kind in BY_PRODUCT if (rows := getattr(job, kind)) is not None}

@@ -11,9 +11,9 @@ from typing import Any
 from casp.errors import InputError
 from casp.options import Method, Objective, Options
 from schemas.settings import Settings
-from tasks.settings import read_settings
 from tasks.sources import Kind
 from tasks.workspace import Workspace
+from tasks.workspace.settings import read_settings
 
 __all__ = ["Method", "Request", "check_output", "check_request"]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from casp.tables import SCHEMAS
-from tasks.files import atomic_path
 from tasks.runs.compute import to_parquet
+from tasks.workspace.files import atomic_path
 
 
 class Results:

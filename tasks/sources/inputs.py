@@ -7,14 +7,14 @@ from pandera.polars import DataFrameSchema
 
 from casp.errors import InputError
 from schemas import inputs as schemas
-from tasks.console import say
-from tasks.load import queries
+from tasks.loading import queries
 from tasks.sources import Kind
 from tasks.sources.files import open_file, shown_name
 from tasks.sources.layout import ONLY_PRODUCT, WEEKDAYS, Layout, Stated
 from tasks.sources.problems import refuse_any, some
 from tasks.sources.reader import Reader
 from tasks.sources.table import Wanted
+from tasks.terminal.console import say
 from tasks.warehouse import connect
 from tasks.workspace import Workspace
 

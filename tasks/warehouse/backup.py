@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from casp.errors import InputError
-from tasks.files import atomic_path
 from tasks.warehouse.connection import WarehouseHeldError, log_file, open_file, take_turn
 from tasks.warehouse.migrations import stored_format
 from tasks.warehouse.published import refresh_published
 from tasks.warehouse.runs import utc_now
 from tasks.workspace import Workspace
+from tasks.workspace.files import atomic_path
 
 
 def back_up(workspace: Workspace, destination: Path) -> None:

@@ -11,10 +11,10 @@ from pathlib import Path
 import duckdb
 
 from casp.errors import InputError
-from tasks.console import say
-from tasks.files import atomic_path, wait_for_lock
+from tasks.terminal.console import say
 from tasks.warehouse.migrations import current_format, migrate, stored_format
 from tasks.workspace import Workspace
+from tasks.workspace.files import atomic_path, wait_for_lock
 
 # DuckDB spills to disk past this, which leaves room for polars and Python within 4 GB.
 MEMORY_LIMIT = "1500MiB"

@@ -6,10 +6,10 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
-from tasks.files import atomic_path
 from tasks.warehouse.connection import connect
 from tasks.warehouse.runs import TABLES, Kind, Run, copy_table, current_run, list_runs
 from tasks.workspace import Workspace
+from tasks.workspace.files import atomic_path
 
 
 def published_folder(workspace: Workspace, kind: Kind) -> Path:

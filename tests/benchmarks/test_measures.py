@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from benchmarks.peers.series import TARGETS, weekly_series
 from benchmarks.table import Table, at_least, at_most
 from benchmarks.timing import time_process
-from tasks.simulate import DRIVERS, Retailer
+from tasks.simulation.retailer import DRIVERS, Retailer
 
 
 def test_a_table_says_whether_each_target_was_met():

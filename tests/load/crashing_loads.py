@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pandera.backends.polars.container  # noqa: F401
 
-from tasks.failures import one_message_on_failure
-from tasks.load.undo import undo_load
+from tasks.loading.undo import undo_load
+from tasks.terminal.failures import one_message_on_failure
 from tasks.workspace import Workspace
 from tests.forks import serve_forks
 from tests.load.helpers import load

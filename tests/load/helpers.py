@@ -3,17 +3,17 @@ from datetime import date, timedelta
 import polars as pl
 
 from schemas import inputs as schemas
-from tasks.load.commit import commit
-from tasks.load.outcome import report
-from tasks.load.prepare import prepare
-from tasks.load.steps import staging_area
-from tasks.settings import read_settings
+from tasks.load import staging_area
+from tasks.loading.commit import commit
+from tasks.loading.outcome import report
+from tasks.loading.prepare import prepare
 from tasks.sources.files import open_file
 from tasks.sources.layout import Layout
 from tasks.sources.reader import Reader
 from tasks.sources.request import Request
 from tasks.sources.table import Wanted
 from tasks.warehouse import connect
+from tasks.workspace.settings import read_settings
 
 MONDAY = date(2024, 1, 1)
 

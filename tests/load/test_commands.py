@@ -1,6 +1,6 @@
 import subprocess
 
-from tasks.load.turn import load_turn
+from tasks.loading.turn import load_turn
 from tests.load.helpers import grid, stored, write
 
 

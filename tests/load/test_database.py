@@ -14,7 +14,7 @@ import psycopg
 import pytest
 
 from casp.errors import InputError
-from tasks.load.undo import undo_load
+from tasks.loading.undo import undo_load
 from tasks.sources.request import SourceDownError
 from tests.load.helpers import counts, day, grid, load, stored, week
 

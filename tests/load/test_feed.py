@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tasks.load import feed_problems, quality_summary
+from tasks.loading import feed_problems, quality_summary
 from tests.load.helpers import day, grid, load, week, write
 
 PRODUCTS = ("cola", "tea", "milk")

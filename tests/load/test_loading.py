@@ -3,9 +3,9 @@
 import pytest
 
 from casp.errors import InputError
-from tasks.load import keys, stage
-from tasks.load.quality import list_loads, list_quarantine
-from tasks.load.undo import undo_load
+from tasks.loading import keys, stage
+from tasks.loading.quality import list_loads, list_quarantine
+from tasks.loading.undo import undo_load
 from tests.load.helpers import counts, frame, grid, load, query, stored, week, write
 
 ROWS = grid(range(10))

@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 
-from tasks.load.undo import undo_load
+from tasks.loading.undo import undo_load
 from tests.load.helpers import day, load, query, stored, week, write
 
 

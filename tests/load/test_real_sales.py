@@ -5,7 +5,7 @@ from datetime import date
 import polars as pl
 import pytest
 
-from tasks.load import feed_problems
+from tasks.loading import feed_problems
 from tasks.warehouse import connect
 from tests.load.helpers import load, query
 

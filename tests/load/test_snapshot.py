@@ -2,9 +2,9 @@ import polars as pl
 import pytest
 
 from casp.errors import InputError
-from tasks import snapshot
-from tasks.load.undo import undo_load
-from tasks.snapshot import read_batch, take_snapshot
+from tasks.loading.undo import undo_load
+from tasks.warehouse import snapshot
+from tasks.warehouse.snapshot import read_batch, take_snapshot
 from tests.load.helpers import grid, load, week, write
 
 ROWS = grid(range(6), products=("cola", "milk", "tea"))

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from casp.errors import InputError
-from tasks.load.undo import undo_load
+from tasks.loading.undo import undo_load
 from tests.load.helpers import MONDAY, counts, frame, grid, load, read, stored, week, write
 
 HEADER = ["week", "store", "product", "units"]

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 from casp.engine import Job, Survey, run_batch, survey
 from casp.options import Method, Options
 from casp.tables import Tables
-from tasks.simulate import DRIVERS, Retailer
+from tasks.simulation.retailer import DRIVERS, Retailer
 from tests.model.support import backtest, chains, forecast, rows
 
 RETAILER = Retailer(stores=40, chains=4, products=3, weeks=80, seed=3)

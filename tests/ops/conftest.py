@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from flows.load import load_flow
-from tasks.simulate import Retailer
+from tasks.simulation.retailer import Retailer
 
 
 class Shop:

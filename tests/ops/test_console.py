@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from casp.errors import InputError
-from tasks import console
-from tasks.failures import DISK_FULL, explain
+from tasks.terminal import console
+from tasks.terminal.failures import DISK_FULL, explain
 
 
 def test_markup_and_terminal_codes_stay_text(capsys):

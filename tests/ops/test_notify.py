@@ -6,7 +6,7 @@ from prefect.blocks.notifications import CustomWebhookNotificationBlock
 from prefect.states import Completed
 
 from casp.errors import InputError
-from tasks.notify import HOOKS
+from tasks.prefect_server.notify import HOOKS
 from tests.ops.support import webhook
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from casp.errors import InputError
-from tasks.settings import read_settings
 from tasks.workspace import Workspace
+from tasks.workspace.settings import read_settings
 
 CLEAN = 'keep_runs = 5\n\n[schedule]\nweekly = "30 5 * * TUE"\ntimezone = "Europe/Zurich"  # Zürich\n'
 

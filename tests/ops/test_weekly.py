@@ -77,7 +77,7 @@ def test_a_source_that_is_briefly_down_is_tried_again(shop, monkeypatch):
     source = f'database = "sqlite:///{mounted}/till.db"\nquery = "select * from sales"\nretry_seconds = 0'
     (shop.folder / "casp.toml").write_text(f"[source]\n{source}")
     # The source comes back at the moment that its absence is reported.
-    monkeypatch.setattr("tasks.load.steps.complain", lambda _: away.rename(mounted))
+    monkeypatch.setattr("tasks.load.complain", lambda _: away.rename(mounted))
     weekly_flow(str(shop.folder))
     assert shop.published_weeks() == [shop.latest + WEEK]
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from casp import scoring
 from tasks.report import RunInfo
-from tasks.simulate import Retailer
+from tasks.simulation.retailer import Retailer
 
 SETTINGS = {"methods": ["casp"], "k": None, "inputs": {"plan": "/home/planner/plan.csv"}}
 RUN = RunInfo("20251229-060000-ab12", datetime(2025, 12, 29, 6, tzinfo=UTC), SETTINGS)

@@ -14,7 +14,7 @@ import casp
 from tasks.prefect_server.address import ServerHome
 from tasks.prefect_server.launch import own_server
 from tasks.report import publish_backtest_artifacts, publish_forecast_artifacts, publish_table_artifact
-from tasks.simulate import Retailer
+from tasks.simulation.retailer import Retailer
 from tests.report.support import AWKWARD, RETAILER, RUN, awkwardly_named, edited, lazy, scored
 
 NAME = " ".join([*AWKWARD, "**www.example.com** me@example.com http://example.com"])

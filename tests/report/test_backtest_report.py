@@ -4,7 +4,7 @@ import pytest
 import casp
 from tasks.report import backtest as backtest_report
 from tasks.report import write_backtest_report
-from tasks.simulate import DRIVERS, Retailer
+from tasks.simulation.retailer import DRIVERS, Retailer
 from tests.report.support import AWKWARD, RETAILER, RUN, awkwardly_named, repeated, rows, scored, traces, value
 
 METHODS = ["casp", "unshrunk", "last-week"]

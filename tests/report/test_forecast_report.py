@@ -8,7 +8,7 @@ import casp
 from casp.tables import FAN, SCHEMAS
 from tasks.report import write_forecast_report
 from tasks.report.attention import flagged_stores
-from tasks.simulate import DRIVERS, Retailer
+from tasks.simulation.retailer import DRIVERS, Retailer
 from tests.report.support import (
     AWKWARD,
     RETAILER,

@@ -13,8 +13,8 @@ import schemas.outputs  # noqa: F401
 from flows.backtest import backtest_flow
 from flows.forecast import forecast_flow
 from tasks.executors import InProcess
-from tasks.failures import one_message_on_failure
 from tasks.runs import prepare
+from tasks.terminal.failures import one_message_on_failure
 from tests.forks import serve_forks
 
 STORAGE_CODE = ("tasks/files.py", "tasks/export.py", "tasks/runs/results.py", "tasks/runs/checkpoints.py")

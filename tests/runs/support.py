@@ -4,7 +4,7 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 import casp
-from tasks.simulate import DRIVERS, Retailer
+from tasks.simulation.retailer import DRIVERS, Retailer
 from tasks.warehouse import connect
 
 RETAILER = Retailer(stores=12, chains=3, products=3, weeks=40, seed=1)

@@ -4,10 +4,10 @@ import pytest
 from casp import scoring
 from casp.errors import InputError
 from flows.backtest import backtest_flow
-from tasks.compare import compare_runs
-from tasks.runs import model
+from tasks import model
 from tasks.runs.checkpoints import checkpoint_folder, remove_checkpoints
 from tasks.runs.request import check_request
+from tasks.terminal.compare import compare_runs
 from tasks.warehouse import connect
 from tests.runs.support import SALES, WEEKS, assert_same, library_backtest, stored
 

@@ -8,7 +8,7 @@ from prefect import get_client
 
 from flows.forecast import forecast_flow
 from schemas.outputs import check_table
-from tasks.compare import compare_runs
+from tasks.terminal.compare import compare_runs
 from tasks.warehouse import connect
 from tasks.warehouse.runs import TABLES, list_runs
 from tests.runs.support import (

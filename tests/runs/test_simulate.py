@@ -8,8 +8,8 @@ from polars.testing import assert_frame_equal
 
 import casp
 from casp.errors import InputError
-from tasks.demo import new_folder, write_retailer
-from tasks.simulate import Retailer
+from tasks.simulation.demo import new_folder, write_retailer
+from tasks.simulation.retailer import Retailer
 
 RETAILER = Retailer(stores=300, chains=10, products=2, weeks=110)
 SALES = RETAILER.sales()

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from casp.marginal_likelihood import BETAS, SCALES, maximise
-from casp.spikes import Spikes, fit_spikes
+from casp.paper.marginal_likelihood import BETAS, SCALES, maximise
+from casp.paper.spikes import Spikes, fit_spikes
 from tests.statistics.samples import spiked
 
 

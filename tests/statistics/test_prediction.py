@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 
 from casp.errors import InputError
-from casp.prediction import Prediction, predict
-from casp.spikes import Spikes, fit_spikes
+from casp.paper.prediction import Prediction, predict
+from casp.paper.spikes import Spikes, fit_spikes
 from tests.statistics import dense
 from tests.statistics.samples import GOLDEN, chains, golden, spiked
 

@@ -4,10 +4,10 @@ import pytest
 from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
-from casp.prediction import predict
+from casp.paper.prediction import predict
+from casp.paper.spikes import fit_spikes
 from casp.reproduce import EXPERIMENTS, excess_risks
 from casp.reproduce.simulation import RULES, World
-from casp.spikes import fit_spikes
 from flows.cli import app
 
 

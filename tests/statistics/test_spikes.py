@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from casp.errors import InputError
-from casp.spikes import fit_spikes
+from casp.paper.spikes import fit_spikes
 from tests.statistics import dense
 from tests.statistics.samples import GOLDEN, golden, spiked
 

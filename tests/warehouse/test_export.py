@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from casp.errors import InputError
-from tasks import export
-from tasks.export import export_run, write_table
+from tasks.warehouse import export
+from tasks.warehouse.export import export_run, write_table
 
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@home", " =1", "\tx", "'=1"]
 PLAIN = ["007", "-5", "+44", "NA", "a=b", "O'Neil", "{=1+1}", "http://x.example", 'a,"b"\nc', "1" * 20]

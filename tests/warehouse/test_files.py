@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from tasks.files import atomic_path, scratch
+from tasks.workspace.files import atomic_path, scratch
 
 KILLED_WRITER = """
 import os, signal, sys
 from pathlib import Path
-from tasks.files import atomic_path, scratch
+from tasks.workspace.files import atomic_path, scratch
 from tasks.workspace import Workspace
 
 root = Path(sys.argv[1])

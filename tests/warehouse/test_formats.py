@@ -10,11 +10,11 @@ from polars.testing import assert_frame_equal
 
 import casp
 from casp.errors import InputError
-from tasks.export import export_run
-from tasks.load.undo import undo_load
-from tasks.status import show_status
+from tasks.loading.undo import undo_load
+from tasks.terminal.status import show_status
 from tasks.warehouse import connect, migrations
 from tasks.warehouse.backup import restore
+from tasks.warehouse.export import export_run
 from tasks.warehouse.migrations import current_format
 from tasks.warehouse.runs import prune_runs
 from tasks.workspace import Workspace

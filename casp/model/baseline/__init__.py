@@ -1,0 +1,1 @@
+"""Stage 2: eta, the expected demand before CASP."""

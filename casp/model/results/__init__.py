@@ -1,0 +1,1 @@
+"""Stage 4: distributions written down as tables."""

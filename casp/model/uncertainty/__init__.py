@@ -1,0 +1,1 @@
+"""Stage 3: side information, spikes, shrinkage and the distribution of demand."""

@@ -1,0 +1,1 @@
+"""From the distribution of demand to what to order."""

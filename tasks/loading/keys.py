@@ -1,0 +1,86 @@
+"""The integers that stand for store and product ids in the warehouse, and for a whole row's key."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from duckdb import DuckDBPyConnection
+from numpy.typing import NDArray
+
+from casp.errors import InputError
+from tasks.loading import queries
+
+Hashes = NDArray[np.uint64]
+
+MAX_IDS = {"store": 1_000_000, "product": 10_000_000}
+_STORE_BITS, _PRODUCT_BITS = 20, 24
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_BUCKET_STARTS = np.arange(1, 16, dtype=np.uint64) << np.uint64(60)
+
+
+class Ids:
+    """The keys of one kind of id. Loads take turns, so a load can number its new ids before it writes."""
+
+    def __init__(self, connection: DuckDBPyConnection, kind: str) -> None:
+        self.kind = kind
+        self.keys: dict[str, int] = dict(queries.rows(connection, "ids", kind=kind))
+        self.stored = len(self.keys)
+
+    def encode(self, ids: pl.Series) -> pl.Series:
+        """The keys of an Enum column."""
+        names, codes = ids.dtype.categories, ids.to_physical()  # type: ignore[attr-defined]
+        used = np.flatnonzero(np.bincount(codes.to_numpy()))
+        keys = np.zeros(len(names), dtype=np.int32)
+        keys[used] = [self.keys.setdefault(name, len(self.keys)) for name in names.gather(used).to_list()]
+        if len(self.keys) > MAX_IDS[self.kind]:
+            raise InputError(
+                f"There are over {MAX_IDS[self.kind]:,} {self.kind}s, the limit. Is the column the right one?"
+            )
+        return pl.Series(f"{self.kind}_key", keys).gather(codes)
+
+    def new(self) -> pl.DataFrame:
+        names = list(self.keys)[self.stored :]
+        keys = pl.Series(range(self.stored, len(self.keys)), dtype=pl.Int32)
+        return pl.DataFrame({f"{self.kind}_key": keys, self.kind: pl.Series(names, dtype=pl.String)})
+
+
+def row_keys(facts: pl.DataFrame) -> Hashes:
+    """One evenly spread number for each date, store and product. Different keys never share one."""
+    day, store, product = (
+        facts[name].to_physical().to_numpy().astype(np.uint64) for name in ("date", "store_key", "product_key")
+    )
+    packed: Hashes = (((day << np.uint64(_STORE_BITS)) | store) << np.uint64(_PRODUCT_BITS)) | product
+    return packed * _ODD
+
+
+def fingerprint(keys: Hashes, figures: pl.DataFrame) -> int:
+    """A hash of rows that ignores their order, and adds up across blocks. It is stored, so it must never change."""
+    hashes = keys.copy()
+    for column in figures.cast(pl.Float64).iter_columns():
+        hashes ^= (column.fill_null(np.inf).to_numpy() + 0.0).view(np.uint64)
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= _ODD
+    return int((hashes ^ (hashes >> np.uint64(29))).sum())
+
+
+class RepeatFinder:
+    """Whether any row key comes twice, with only a sixteenth of them in memory at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self._buckets = [folder / f"keys-{number}" for number in range(len(_BUCKET_STARTS) + 1)]
+
+    def add(self, keys: Hashes) -> None:
+        keys = np.sort(keys)
+        for bucket, part in zip(self._buckets, np.split(keys, keys.searchsorted(_BUCKET_STARTS)), strict=True):
+            with bucket.open("ab") as file:
+                file.write(part.data)
+
+    def finish(self) -> bool:
+        found = False
+        for bucket in filter(Path.exists, self._buckets):
+            if not found:
+                keys = np.fromfile(bucket, dtype=np.uint64)
+                keys.sort()
+                found = bool((keys[1:] == keys[:-1]).any())
+            bucket.unlink()
+        return found

@@ -1,0 +1,1 @@
+"""A simulated retailer, and the demo that uses it."""
