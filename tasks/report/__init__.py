@@ -3,9 +3,10 @@
 from tasks.report.artifacts import publish_backtest_artifacts, publish_forecast_artifacts, publish_table_artifact
 from tasks.report.backtest import write_backtest_report
 from tasks.report.forecast import write_forecast_report
-from tasks.report.run import RunInfo
+from tasks.report.run import Background, RunInfo
 
 __all__ = [
+    "Background",
     "RunInfo",
     "publish_backtest_artifacts",
     "publish_forecast_artifacts",

@@ -7,9 +7,9 @@ import polars as pl
 import polars.selectors as cs
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
-from tasks.report.formats import precise, readable
+from tasks.report.formats import counted, day, precise, readable
 from tasks.report.run import LazyTables, Outline, RunInfo
-from tasks.report.scores import ALL_PRODUCTS, first_cell, loss_by_week
+from tasks.report.scores import ALL_PRODUCTS, first_cell, loss_by_week, scored_weeks
 
 MAX_ROWS = 1_000
 SPIKES_SHOWN = 5
@@ -54,13 +54,15 @@ def publish_backtest_artifacts(run: RunInfo, tables: LazyTables) -> None:
     from tasks.report import plots
 
     ratios = tables["loss_ratios"].collect()
-    description = f"Run {run.run_id}: each method's loss over the reference's, with a 95% interval."
+    weeks = scored_weeks(tables)
+    span = f" in {counted(len(weeks), 'week')}, from {day(weeks[0])} to {day(weeks[-1])}" if weeks else ""
+    description = f"Run {run.run_id}: each method's loss over the reference's{span}, with a 95% interval."
     first = ["product", "level", "method", "k", "ratio", "low", "high"]
     table = ratios.select(*first, pl.exclude(first)).with_columns(pl.col("product").fill_null("All products"))
     publish_table_artifact("loss-ratios", table, description)
     if ratios.height:
         cell = first_cell(ratios, Outline.of(run, ratios.lazy()))
-        losses = loss_by_week(tables["weekly_losses"].filter(**cell)).filter(ALL_PRODUCTS).collect()
+        losses = loss_by_week(tables["metrics"].filter(**cell)).filter(ALL_PRODUCTS).collect()
         title = "Loss by week: {level} level, horizon {horizon}, quantile {quantile:g}".format(**cell)
         _publish_plots("backtest-plots", run, {title: plots.loss_by_week(losses)})
 

@@ -16,7 +16,7 @@ MAX_RATIO_ROWS = 50_000
 MAX_CHART_POINTS = 300_000
 
 
-def write_backtest_report(path: Path, run: RunInfo, tables: LazyTables) -> None:
+def write_backtest_report(path: Path, run: RunInfo, tables: LazyTables, products: pl.DataFrame | None = None) -> None:
     """Write one HTML file that needs nothing else.
 
     Beside the backtest's own tables, `tables` has its weekly_losses, loss_ratios, metrics and order_metrics.
@@ -32,7 +32,7 @@ def _results(run: RunInfo, tables: LazyTables, ratios: pl.DataFrame) -> dict[str
 
     outline = Outline.of(run, ratios.lazy())
     cell = scores.first_cell(ratios, outline)
-    weeks = tables["weekly_losses"].select(pl.col("week").unique().sort()).collect()["week"]
+    weeks = scores.scored_weeks(tables)
     points_per_row = len(weeks) + len(scores.PROBABILITIES) + scores.WORST_MISSES
     listed, charted = (_costliest(ratios, rows) for rows in (MAX_RATIO_ROWS, MAX_CHART_POINTS // points_per_row))
     is_listed, is_charted = (ALL_PRODUCTS | pl.col("product").is_in(products) for products in (listed, charted))
@@ -41,7 +41,7 @@ def _results(run: RunInfo, tables: LazyTables, ratios: pl.DataFrame) -> dict[str
     data = {
         "ratios": rows,
         "misses": misses,
-        "weekly": precise(scores.loss_by_week(tables["weekly_losses"]).filter(is_charted).collect()),
+        "weekly": precise(scores.loss_by_week(tables["metrics"]).filter(is_charted).collect()),
         "calibration": scores.calibration(tables["scores"]).filter(is_charted),
         "probabilities": scores.PROBABILITIES,
         "methods": outline.methods,

@@ -3,6 +3,7 @@
 import zlib
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -12,7 +13,7 @@ from tasks.report.fans import fit_fans
 from tasks.report.formats import precise
 from tasks.report.orders import headline, largest_changes, order_groups, order_rows
 from tasks.report.page import pack, pack_json, start_packing_plotly, write_page
-from tasks.report.run import LazyTables, Outline, RunInfo
+from tasks.report.run import Background, LazyTables, Outline, RunInfo
 
 # What 10 MB leaves beside the charting library and the page's own text.
 DATA_BYTES = 6_500_000
@@ -23,9 +24,11 @@ EIGENVALUES_PAST_K = 15
 
 
 def write_forecast_report(
-    path: Path, run: RunInfo, tables: LazyTables, previous_orders: pl.LazyFrame | None, stores: pl.DataFrame
+    path: Path, run: RunInfo, tables: LazyTables, background: Any, stores: pl.DataFrame | None = None
 ) -> None:
-    """Write one HTML file that needs nothing else. `stores` has `store` and a column for each level."""
+    """Write one HTML file that needs nothing else."""
+    background = background if stores is None else Background(stores, previous_orders=background)
+    previous_orders, stores = background.previous_orders, background.stores
     plotly = start_packing_plotly()
     outline = Outline.of(run, tables["orders"])
     orders = outline.of_method(tables["orders"])

@@ -1,5 +1,6 @@
 """How numbers and dates read. templates/formats.js spells them the same way in the browser."""
 
+import math
 from collections.abc import Callable
 from datetime import date
 from typing import Any
@@ -31,7 +32,10 @@ def number(value: float) -> str:
 
 
 def percent(value: float) -> str:
-    return f"{number(round(100 * value, 1))}%"
+    """A chance, with as many decimals as it takes not to read as certain or impossible."""
+    nearest_end = min(value, 1 - value)
+    decimals = max(1, -math.floor(math.log10(nearest_end) + 1e-9) - 1) if nearest_end > 0 else 1
+    return f"{100 * value:.{decimals + (nearest_end < 0.01)}f}".rstrip("0").removesuffix(".") + "%"
 
 
 def day(value: date) -> str:

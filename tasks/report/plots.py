@@ -1,85 +1,70 @@
-"""Small SVG plots for the Prefect UI, drawn with leather, which imports in a hundredth of a second."""
+"""Small SVG plots for the Prefect UI. Importing matplotlib takes a third of a second, so import this module late."""
 
 import base64
 import io
-from typing import Any
+from collections.abc import Sequence
 
-import leather
+import matplotlib
 import polars as pl
-
-from tasks.report.formats import day, number
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 INK, GREY, BLUE, ORANGE = "#1d2733", "#9aa7b4", "#1f5f9e", "#c8641b"
-SERIES_COLOURS = [BLUE, ORANGE, "#2e8b6b", "#8a5aa8", "#b9a023", "#c2497a", "#3aa6c4", "#7a5a3c", GREY, INK]
-WIDTH, HEIGHT = 720, 360
-
-leather.theme.background_color = "#fff"
-leather.theme.label_color = leather.theme.legend_color
-leather.theme.margin = 0.04
-for _part in ("title", "legend", "axis_title", "tick"):
-    setattr(leather.theme, f"{_part}_font_family", "sans-serif")
+INCHES = (9, 4)
 
 
 def sales_and_forecast(history: pl.DataFrame, fan: pl.DataFrame) -> str:
     """One series' sales (`week`, `units`), then its fan."""
-    chart = leather.Chart()
-    chart.add_line(history.select("week", "units").rows(), name="Sales", stroke_color=INK, width=1.5)
-    for column, name, colour in [
-        ("q50", "Forecast", BLUE),
-        ("q95", "95% quantile", ORANGE),
-        ("q05", "5% quantile", GREY),
-    ]:
-        chart.add_dots(fan.select("week", column).rows(), name=name, fill_color=colour)
-    _add_weeks(chart, pl.concat([history["week"], fan["week"]]))
-    _add_quantities(chart, pl.concat([history["units"], fan["q95"]]), "Units a week")
-    return _markdown_image(chart, "Sales and forecast")
+    axes = _axes("Units a week")
+    axes.plot(history["week"], history["units"], color=INK, linewidth=1.2, label="Sales")
+    axes.vlines(fan["week"], fan["q05"], fan["q95"], color=BLUE, alpha=0.3, linewidth=6, label="90% range")
+    axes.plot(fan["week"], fan["q50"], "o", color=BLUE, markersize=4, label="Forecast")
+    _mark_weeks(axes)
+    return _markdown_image(axes, "Sales and forecast")
 
 
-def spectrum(eigenvalues: list[float], thresholds: list[float], k: int) -> str:
-    chart = leather.Chart()
-    ranked = list(enumerate(eigenvalues, 1))
-    if thresholds:
-        chart.add_line(list(enumerate(thresholds, 1)), name="Threshold", stroke_color=ORANGE)
-    for points, name, colour in [(ranked[:k], f"Spikes (K = {k})", BLUE), (ranked[k:], "Noise", GREY)]:
-        if points:
-            chart.add_dots(points, name=name, fill_color=colour, radius=4)
-    chart.add_x_scale(0, max(len(ranked), 4))
-    chart.add_x_axis(name="Rank")
-    _add_quantities(chart, pl.Series(eigenvalues + thresholds), "Eigenvalue")
-    return _markdown_image(chart, "Eigenvalues against the threshold")
+def spectrum(eigenvalues: Sequence[float], thresholds: Sequence[float], k: int) -> str:
+    axes = _axes("Eigenvalue")
+    ranks = range(1, len(eigenvalues) + 1)
+    axes.plot(ranks[:k], eigenvalues[:k], "o", color=BLUE, label=f"Spikes (K = {k})")
+    axes.plot(ranks[k:], eigenvalues[k:], "o", color=GREY, label="Noise")
+    axes.plot(range(1, len(thresholds) + 1), thresholds, "_-", color=ORANGE, label="Threshold")
+    axes.set_xlabel("Rank")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return _markdown_image(axes, "Eigenvalues against the threshold")
 
 
 def loss_by_week(losses: pl.DataFrame) -> str:
     """A line for each `method`, of `loss` against `week`."""
-    chart = leather.Chart()
-    for i, ((method,), rows) in enumerate(losses.group_by("method", maintain_order=True)):
-        points, colour = rows.select("week", "loss").rows(), SERIES_COLOURS[i % len(SERIES_COLOURS)]
-        if len(points) > 1:
-            chart.add_line(points, name=method, stroke_color=colour)
-        else:
-            chart.add_dots(points, name=method, fill_color=colour)
-    _add_weeks(chart, losses["week"])
-    _add_quantities(chart, losses["loss"], "Loss")
-    return _markdown_image(chart, "Loss by week")
+    axes = _axes("Loss")
+    for (method,), rows in losses.group_by("method", maintain_order=True):
+        axes.plot(rows["week"], rows["loss"], ".-", label=method)
+    _mark_weeks(axes)
+    return _markdown_image(axes, "Loss by week")
 
 
-def _add_weeks(chart: Any, weeks: pl.Series) -> None:
-    distinct = weeks.unique().sort()
-    margin = weeks.to_frame().select(
-        first=pl.first().min().dt.offset_by("-1w"), last=pl.first().max().dt.offset_by("1w")
-    )
-    chart.add_x_scale(*margin.row(0))
-    chart.add_x_axis(distinct.gather_every(len(distinct) // 4 + 1).to_list(), lambda week, *_: day(week))
+def _axes(quantity: str) -> Axes:
+    # Fixed margins, as a layout engine would draw the figure twice.
+    axes = Figure(figsize=INCHES).add_axes((0.1, 0.13, 0.87, 0.73))
+    axes.set_ylabel(quantity)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", alpha=0.3)
+    return axes
 
 
-def _add_quantities(chart: Any, values: pl.Series, name: str) -> None:
-    # leather cannot place ticks on a range of almost nothing.
-    chart.add_y_scale(min([0.0, *values]), max([0.01, *values]))
-    chart.add_y_axis(tick_formatter=lambda value, *_: number(float(value)), name=name)
+def _mark_weeks(axes: Axes) -> None:
+    locator = AutoDateLocator()  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
-def _markdown_image(chart: Any, description: str) -> str:
+def _markdown_image(axes: Axes, description: str) -> str:
     """An image artifact would print its whole address under the picture, so plots go into markdown."""
-    svg = io.StringIO()
-    chart.to_svg(svg, WIDTH, HEIGHT)
-    return f"![{description}](data:image/svg+xml;base64,{base64.b64encode(svg.getvalue().encode()).decode()})"
+    axes.set_ylim(bottom=0)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, frameon=False)
+    svg = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        axes.figure.figure.savefig(svg, format="svg", metadata={"Creator": None, "Date": None})
+    return f"![{description}](data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()})"

@@ -1,6 +1,6 @@
 """What reports and artifacts need to know about a run, beside its tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -17,6 +17,18 @@ class RunInfo:
     run_id: str
     created: datetime
     settings: dict[str, Any]
+    trial: bool = False
+
+
+@dataclass(frozen=True)
+class Background:
+    """What the forecast report shows beside the run's own tables."""
+
+    stores: pl.DataFrame  # `store`, and a column for each level
+    products: pl.DataFrame | None = None  # the product master
+    sales: Sequence[pl.LazyFrame] = ()  # parts of the weekly sales: week, store, product, units, perhaps out_of_stock
+    previous_orders: pl.LazyFrame | None = None
+    last_week: pl.LazyFrame | None = None  # product, store, the `mean` that was published and the `actual` sales
 
 
 @dataclass(frozen=True)

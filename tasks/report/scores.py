@@ -1,5 +1,6 @@
 """The views of a backtest that its report and its artifacts draw."""
 
+from datetime import date
 from typing import Any
 
 import polars as pl
@@ -13,6 +14,8 @@ WORST_MISSES = 10
 PROBABILITIES = [0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99]
 CELL = ["level", "horizon", "quantile"]
 ALL_PRODUCTS = pl.col("product").is_null()
+# Metrics cover the forecasts that all methods share, whereas a loss ratio covers those of one method and its reference.
+SHARED_LOSS = pl.col("check_loss") * pl.col("rows")
 
 
 def first_cell(ratios: pl.DataFrame, outline: Outline) -> dict[str, Any]:
@@ -33,7 +36,8 @@ def ratio_rows(ratios: pl.DataFrame, metrics: pl.LazyFrame) -> pl.DataFrame:
         .sort("product", *CELL, "ratio", "method")
         .select(
             *keys,
-            *("k", "reference", "ratio", "loss", "crps", "log_score"),
+            *("k", "reference", "ratio", "rows", "crps", "log_score"),
+            SHARED_LOSS.alias("loss"),
             pl.when(~is_reference).then(pl.col("low", "high")),
             pl.col("coverage", "fill_rate", "bias", "wape").round(3),
             verdict=pl.when(is_reference).then(pl.lit("the reference")).otherwise(VERDICT),
@@ -41,11 +45,19 @@ def ratio_rows(ratios: pl.DataFrame, metrics: pl.LazyFrame) -> pl.DataFrame:
     )
 
 
-def loss_by_week(weekly: pl.LazyFrame) -> pl.LazyFrame:
-    """Each product's weekly loss, and with a null product their sum."""
-    keys = [*CELL, "method", "week"]
-    together = weekly.group_by(keys).agg(pl.sum("loss"))
-    return pl.concat([weekly.select("product", *keys, "loss"), together], how="diagonal").sort("product", *keys)
+def scored_weeks(tables: LazyTables) -> list[date]:
+    return tables["weekly_losses"].select(pl.col("week").unique().sort()).collect()["week"].to_list()
+
+
+def loss_by_week(metrics: pl.LazyFrame) -> pl.LazyFrame:
+    """The loss of each product, and with a null product of all, in the weeks that every method has."""
+    methods = pl.col("method").n_unique()
+    return (
+        metrics.filter(pl.col("unit").is_null(), pl.col("week").is_not_null())
+        .filter(methods.over("product", *CELL, "week") == methods.over("product", *CELL))
+        .select("product", *CELL, "method", "week", loss=SHARED_LOSS)
+        .sort("product", *CELL, "method", "week")
+    )
 
 
 def calibration(scores: pl.LazyFrame) -> pl.DataFrame:

@@ -26,11 +26,11 @@ def scored(tables):
     def with_all_products(score, by):
         return pl.concat([score(tables, ["product", *by]), score(tables, by)], how="diagonal").lazy()
 
-    metrics = with_all_products(scoring.summarise, ["level", "horizon"])
+    metrics = [with_all_products(scoring.summarise, ["level", "horizon", *by]) for by in ([], ["week"])]
     return lazy(tables) | {
         "weekly_losses": scoring.weekly_losses(tables).lazy(),
         "loss_ratios": scoring.loss_ratios(tables).lazy(),
-        "metrics": metrics.with_columns(unit=None, week=None),
+        "metrics": pl.concat(metrics, how="diagonal").with_columns(unit=None),
         "order_metrics": with_all_products(scoring.score_orders, ["level"]),
     }
 

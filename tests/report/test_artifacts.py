@@ -72,6 +72,7 @@ def test_plots_are_drawn_at_any_scale(prefect_server, scale):
     assert {(row["product"], row["method"]) for row in ratios[:2]} == {
         ("All products", m) for m in ("casp", "last-week")
     }
+    assert "to 27 Dec 2025" in artifacts["loss-ratios"].description
     assert "last-week" in plots(artifacts["backtest-plots"])[0].itertext()
     assert "Sales" in plots(artifacts["forecast-plots"])[0].itertext()
 

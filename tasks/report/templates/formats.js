@@ -2,7 +2,13 @@
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 4 });
 const number = (value) => grouped.format(value + 0);
-const percent = (value) => `${number(Number((100 * value).toFixed(1)))}%`;
+// A chance, with as many decimals as it takes not to read as certain or impossible.
+function percent(value) {
+  const nearestEnd = Math.min(value, 1 - value);
+  const decimals = nearestEnd > 0 ? Math.max(1, -Math.floor(Math.log10(nearestEnd) + 1e-9) - 1) : 1;
+  return `${(100 * value).toFixed(decimals + (nearestEnd < 0.01)).replace(/\.?0+$/, "")}%`;
+}
+
 const share = new Intl.NumberFormat("en-US", { style: "percent", minimumFractionDigits: 1, signDisplay: "negative" }).format;
 const signed = (format) => (value) => (value > 0 && format(value) !== format(0) ? "+" : "") + format(value);
 
