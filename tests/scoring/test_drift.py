@@ -23,7 +23,7 @@ def test_sound_forecasts_are_rarely_flagged(common):
     table = scoring.drift(
         pl.concat(published(1 + seed % 8, 10 ** (seed % 3), seed=seed, common=common) for seed in range(300))
     )
-    assert table["drifting"].mean() < 0.05
+    assert table["drifting"].mean() < 0.03
 
 
 @pytest.mark.parametrize(
