@@ -6,9 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from casp import inputs
 from casp.engine import Job, run_batch, survey
 from casp.errors import InputError
+from casp.inputs.columns import check_unique, typed
+from casp.inputs.files import ID, LIFE_CYCLE, NUMBER, SALES, driver_columns, needed
 from casp.options import Options
 from casp.tables import Tables
 
@@ -56,13 +57,12 @@ def backtest(
 def _checked_sales(sales: pl.DataFrame, drivers: Sequence[str]) -> pl.DataFrame:
     if isinstance(drivers, str):
         raise InputError(f"drivers must be a list of column names, such as {drivers.split(',')}")
-    if taken := {*inputs.KEY, "units", "closed", "out_of_stock"} & set(drivers):
+    if taken := {*SALES, "closed"} & set(drivers):
         raise InputError(f"{taken.pop()!r} cannot be a driver")
-    optional = dict.fromkeys(("units", *drivers), pl.Float64) | {"out_of_stock": pl.Boolean}
-    checked = inputs.typed("sales", sales, inputs.KEY, optional)
+    checked = typed("sales", sales, SALES | {"units": NUMBER} | driver_columns(drivers))
     if missing := [column for column in ("units", *drivers) if column not in sales]:
         raise InputError(f"sales has no column {', '.join(map(repr, missing))}; it has {', '.join(sales.columns)}")
-    inputs.check_unique("sales", checked, list(inputs.KEY))
+    check_unique("sales", checked, ["week", "store", "product"])
     # A row with no figure is unknown, like a week out of stock; an absent row could be taken for a zero.
     unknown = pl.col("out_of_stock").fill_null(False) | pl.col("units").is_null()
     return checked.with_columns(pl.col("units").fill_null(0), out_of_stock=unknown)
@@ -78,7 +78,7 @@ def _run(
 ) -> Tables:
     if stores is not None:
         names = ["chain"] if levels is None else levels
-        stores = inputs.typed("stores", stores, {"store": pl.String}, dict.fromkeys(names, pl.String))
+        stores = typed("stores", stores, {"store": needed(ID)} | dict.fromkeys(names, ID) | LIFE_CYCLE)
         if absent := [name for name in names if stores[name].is_null().all()]:
             raise InputError(f"stores has no column {absent[0]!r}: name the columns to add up by in `levels`")
     job = Job.create(Options.checked(options), survey(sales, drivers), stores=stores, drivers=drivers, **more)

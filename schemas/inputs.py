@@ -1,113 +1,74 @@
-"""What each file that a user hands over must hold.
+"""The schemas of the files that `casp.inputs.files` declares.
 
 A column's `metadata` says how its cells are read; its `description` finishes the sentence "must be ...".
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import date
 
 import pandera.polars as pa
 import polars as pl
 
+from casp.inputs import files
+from casp.inputs.files import FILES, ID, LIFE_CYCLE, Column, driver_columns, needed
+
 FIRST_DATE, LAST_DATE = date(1970, 1, 1), date(2099, 12, 31)
-MAX_NUMBER = 1e15
 MAX_ID_LENGTH = 200
-MAX_OWN_HORIZON = 260
 
 
-def _week() -> pa.Column:
+def schema(columns: Mapping[str, Column]) -> pa.DataFrameSchema:
+    return pa.DataFrameSchema({name: _column(rule) for name, rule in columns.items()})
+
+
+def _column(rule: Column) -> pa.Column:
+    dtype: type[pl.DataType] | None = pl.Float64
+    match rule.cell:
+        case "date":
+            dtype, checks = pl.Date, [pa.Check.in_range(FIRST_DATE, LAST_DATE)]
+            must_be = f"a real date or ISO week in the years {FIRST_DATE.year} to {LAST_DATE.year}"
+        case "id":
+            # No dtype: each block of rows has an Enum of its own ids.
+            dtype, checks = None, [pa.Check(lambda data: data.lazyframe.select(pl.col(data.key) != ""))]
+            must_be = f"an id of at most {MAX_ID_LENGTH} characters that no spreadsheet has rounded"
+        case "text":
+            dtype, checks, must_be = None, [], "text"
+        case "flag":
+            checks, must_be = [pa.Check.isin([0.0, 1.0])], "yes or no, true or false, or 1 or 0"
+        case "number":
+            whole = pa.Check(lambda data: data.lazyframe.select(pl.col(data.key) == pl.col(data.key).round()))
+            checks, must_be = [pa.Check.in_range(rule.least, rule.most), *[whole] * rule.whole], rule.range_in_words
     return pa.Column(
-        pl.Date,
-        pa.Check.in_range(FIRST_DATE, LAST_DATE),
-        description=f"a real date or ISO week in the years {FIRST_DATE.year} to {LAST_DATE.year}",
-        metadata={"cell": "date"},
+        dtype,
+        checks,
+        required=rule.required,
+        nullable=not rule.filled,
+        description=must_be,
+        metadata={"cell": rule.cell},
     )
 
 
-def _id(*, required: bool = True, nullable: bool = False) -> pa.Column:
-    # No dtype: each block of rows has an Enum of its own ids.
-    return pa.Column(
-        checks=pa.Check(lambda data: data.lazyframe.select(pl.col(data.key) != "")),
-        required=required,
-        nullable=nullable,
-        description=f"an id of at most {MAX_ID_LENGTH} characters that no spreadsheet has rounded",
-        metadata={"cell": "id"},
-    )
-
-
-def _number(
-    *, least: float = -MAX_NUMBER, most: float = MAX_NUMBER, required: bool = True, nullable: bool = False
-) -> pa.Column:
-    return pa.Column(
-        pl.Float64,
-        pa.Check.in_range(least, most),
-        required=required,
-        nullable=nullable,
-        description=f"a number from {least:g} to {most:g}",
-        metadata={"cell": "number"},
-    )
-
-
-def _flag() -> pa.Column:
-    return pa.Column(
-        pl.Float64,
-        pa.Check.isin([0.0, 1.0]),
-        required=False,
-        nullable=True,
-        description="yes or no, true or false, or 1 or 0",
-        metadata={"cell": "flag"},
-    )
-
-
-def _horizon() -> pa.Column:
-    return pa.Column(
-        pl.Float64,
-        pa.Check.isin([float(weeks) for weeks in range(1, MAX_OWN_HORIZON + 1)]),
-        required=False,
-        nullable=True,
-        description=f"a whole number of weeks from 1 to {MAX_OWN_HORIZON}",
-        metadata={"cell": "number"},
-    )
-
-
-def _drivers(drivers: Iterable[str], prices: Iterable[str], *, required: bool) -> dict[str, pa.Column]:
-    least = dict.fromkeys(drivers, -MAX_NUMBER) | dict.fromkeys(prices, 0.0)
-    return {name: _number(least=bound, required=required, nullable=True) for name, bound in least.items()}
-
-
-def sales(drivers: Iterable[str], prices: Iterable[str]) -> pa.DataFrameSchema:
+def sales(drivers: Iterable[str], prices: Iterable[str], words: Iterable[str] = ()) -> pa.DataFrameSchema:
     """Negative units are returns. An empty driver is unknown, and the sale still counts."""
-    fixed = {"week": _week(), "store": _id(), "product": _id(required=False), "units": _number()}
-    return pa.DataFrameSchema(fixed | {"out_of_stock": _flag()} | _drivers(drivers, prices, required=True))
+    columns = driver_columns(drivers, prices, words)
+    return schema(files.SALES | {name: replace(rule, required=True) for name, rule in columns.items()})
 
 
 def stores(levels: Iterable[str]) -> pa.DataFrameSchema:
-    return pa.DataFrameSchema({"store": _id()} | {level: _id(nullable=True) for level in levels})
+    return schema({"store": needed(ID)} | dict.fromkeys(levels, replace(ID, required=True)) | LIFE_CYCLE)
+
+
+def of_file(
+    name: str, drivers: Iterable[str] = (), prices: Iterable[str] = (), words: Iterable[str] = ()
+) -> pa.DataFrameSchema:
+    """For one of `FILES`, or "own_forecasts"."""
+    file = files.OWN_FORECASTS if name == "own_forecasts" else FILES[name]
+    return schema(file.with_drivers(drivers, prices, words).columns)
 
 
 def plan(drivers: Iterable[str], prices: Iterable[str]) -> pa.DataFrameSchema:
-    """An empty store or product means all of them."""
-    ids = {name: _id(required=False, nullable=True) for name in ("store", "product")}
-    return pa.DataFrameSchema({"week": _week()} | ids | _drivers(drivers, prices, required=False) | {"closed": _flag()})
+    return of_file("plan", drivers, prices)
 
 
-ETA = pa.DataFrameSchema(
-    {"week": _week(), "store": _id(), "product": _id(required=False), "forecast": _number(nullable=True)}
-)
-WEIGHTS = pa.DataFrameSchema({"unit": _id(), "store": _id(), "weight": _number()})
-STOCK = pa.DataFrameSchema(
-    {
-        "store": _id(),
-        "product": _id(required=False),
-        "on_hand": _number(),
-        "on_order": _number(least=0, required=False, nullable=True),
-        "case_size": _number(least=0.001, required=False, nullable=True),
-    }
-)
-# A row names either a store, or a level and one of its units.
-OWN_FORECASTS = pa.DataFrameSchema(
-    {"week": _week()}
-    | {name: _id(required=False) for name in ("store", "product", "level", "unit")}
-    | {"horizon": _horizon(), "quantile": _number(least=0, most=1, required=False, nullable=True)}
-    | {"forecast": _number(nullable=True)}
-)
+ETA, WEIGHTS, OWN_FORECASTS = of_file("eta"), of_file("weights"), of_file("own_forecasts")
+STOCK = of_file("stock").select_columns(["store", "product", "on_hand", "on_order", "case_size"])
