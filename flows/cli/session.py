@@ -10,7 +10,8 @@ from tasks.workspace import Workspace
 def prefect_session(workspace: Workspace) -> Iterator[None]:
     """Use the configured server, or this workspace's `casp serve`, or else start one for the length of the block.
 
-    Import flows inside the block: Prefect reads its logging settings on import, and a new server starts meanwhile.
+    A new server is not waited for, and Prefect is imported only if it has settings to read. Import flows inside the
+    block: Prefect reads its logging settings on import, and the server starts meanwhile.
     """
     from tasks.prefect_server import client
     from tasks.prefect_server.address import ServerHome

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from casp.errors import InputError
 from tasks.prefect_server.address import LOOPBACK, Address
+from tasks.prefect_server.internals import has_settings, reload_settings, send_queued
 from tasks.prefect_server.launch import NO_ANALYTICS
 
 FLUSH_SECONDS = 30
@@ -28,6 +29,8 @@ def quieten_prefect() -> None:
 
 def configured_url() -> str | None:
     """The server that the user chose by any of Prefect's means: environment, profile, prefect.toml or .env."""
+    if not has_settings():
+        return None
     from prefect.settings import get_current_settings
 
     return get_current_settings().api.url
@@ -36,15 +39,14 @@ def configured_url() -> str | None:
 @contextmanager
 def connected_to(address: Address) -> Iterator[None]:
     """Use one of our servers, in this process and in those that it starts."""
-    from prefect.context import refresh_global_settings_context
-
-    before = {name: os.environ[name] for name in address.environment if name in os.environ}
-    os.environ.update(address.environment)
-    refresh_global_settings_context()
+    environment = address.environment | {"PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false"}
+    before = {name: os.environ[name] for name in environment if name in os.environ}
+    os.environ.update(environment)
+    reload_settings()
     try:
         yield
     finally:
-        for name in address.environment:
+        for name in environment:
             del os.environ[name]
         os.environ.update(before)
 
@@ -85,8 +87,4 @@ def flushing() -> Iterator[None]:
     try:
         yield
     finally:
-        from prefect.events.worker import EventsWorker
-        from prefect.logging.handlers import APILogWorker
-
-        EventsWorker.drain_all(timeout=FLUSH_SECONDS)
-        APILogWorker.drain_all(timeout=FLUSH_SECONDS)
+        send_queued(FLUSH_SECONDS)

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from casp.errors import InputError
 from tasks.prefect_server.address import LOOPBACK, Address, ServerHome
@@ -21,6 +22,11 @@ NOT_NEEDED_FOR_ONE_RUN = {
     "PREFECT_SERVER_EVENTS_STREAM_OUT_ENABLED": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
 }
+# Nobody watches a command's run in the UI, so its records are written together.
+WRITING_IN_BATCHES = {
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
+}
 
 
 @dataclass(frozen=True)
@@ -36,16 +42,19 @@ def own_server(home: ServerHome, *, port: int = 0, one_run: bool = True) -> Iter
     environment = {
         **os.environ,
         **NO_ANALYTICS,
-        **(NOT_NEEDED_FOR_ONE_RUN if one_run else {}),
+        **(NOT_NEEDED_FOR_ONE_RUN | WRITING_IN_BATCHES if one_run else {}),
         "PREFECT_HOME": str(home.path),
         "PREFECT_SERVER_API_AUTH_STRING": login,
-        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home.database}",
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{quote(str(home.database))}",
+        "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
+        # Prefect's memo says that the blocks are registered even after a start that left them out.
+        "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home.path / "ui"),
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
     }
-    arguments = (str(home.database), str(port), "one-run" if one_run else "lasting")
+    arguments = (str(home.database), LOOPBACK, str(port), "one-run" if one_run else "lasting")
     with child_process("tasks.prefect_server.api", *arguments, environment=environment, log=home.log) as process:
         assert process.stdout
         answer = process.stdout.readline().decode().strip()
