@@ -10,7 +10,9 @@ class SourceSettings(BaseModel):
 
     folder: str = "incoming"
     files: tuple[str, ...] = ()
+    join: tuple[str, ...] = ()
     stores: str | None = None
+    products: str | None = None
 
     database: str | None = None
     query: str | None = None

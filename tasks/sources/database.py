@@ -17,7 +17,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from casp.errors import InputError
 from schemas.source_settings import SourceSettings
 from tasks.sources.passwords import refuse_password
-from tasks.sources.request import SourceDownError
+from tasks.sources.problems import SourceDownError
 from tasks.sources.table import Block, RawTable, Wanted
 
 FETCH_ROWS = 100_000

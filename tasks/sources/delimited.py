@@ -13,7 +13,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from bs4.dammit import UnicodeDammit
 
 from casp.errors import InputError
 from tasks.sources.table import HEADER_WITHIN_ROWS, Block, RawTable, Wanted
@@ -51,9 +50,10 @@ def _stream(path: Path) -> Any:
 
 
 def _encoding(head: bytes, stated: str | None) -> str:
-    """The byte-order mark's, or else the first that fits. Guessing from letter counts would garble ids."""
-    found = UnicodeDammit(head, user_encodings=["utf-8", stated or "cp1252"]).original_encoding
-    return stated if stated and head.isascii() else found or "utf-8"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    is_utf8 = head.decode(errors="ignore").encode() == head
+    return "utf-8" if is_utf8 and not (stated and head.isascii()) else stated or "cp1252"
 
 
 def _split(line: str, separator: str) -> list[str]:

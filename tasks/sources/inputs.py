@@ -7,7 +7,6 @@ from pandera.polars import DataFrameSchema
 
 from casp.errors import InputError
 from schemas import inputs as schemas
-from tasks.loading import queries
 from tasks.sources import Kind
 from tasks.sources.files import open_file, shown_name
 from tasks.sources.layout import ONLY_PRODUCT, WEEKDAYS, Layout, Stated
@@ -15,7 +14,7 @@ from tasks.sources.problems import refuse_any, some
 from tasks.sources.reader import Reader
 from tasks.sources.table import Wanted
 from tasks.terminal.console import say
-from tasks.warehouse import connect
+from tasks.warehouse import connect, sql
 from tasks.workspace import Workspace
 
 _KEYS = ("week", "store", "product", "level", "unit", "horizon", "quantile")
@@ -32,7 +31,7 @@ def read_stores(path: Path, name: str, layout: Layout, stated: Stated) -> pl.Dat
 def read_companion(path: Path, kind: Kind, workspace: Workspace) -> pl.DataFrame:
     with connect(workspace) as connection:
         layout = Layout.remembered(connection)
-        products = [product for (product,) in queries.rows(connection, "some_products")]
+        products = [product for (product,) in connection.execute(sql("load/some_products")).fetchall()]
     schema = {
         "plan": schemas.plan(layout.drivers, layout.prices),
         "eta": schemas.ETA,

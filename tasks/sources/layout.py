@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Literal, Self
+from zoneinfo import ZoneInfo
 
 import polars as pl
 from duckdb import DuckDBPyConnection
@@ -16,10 +17,11 @@ from tasks.warehouse import sql
 Grain = Literal["weekly", "daily"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
+DriverKind = Literal["price", "flag", "amount", "words"]
 RollUp = Literal["price", "mean", "sum", "max"]
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-ONLY_PRODUCT = "all"
+ONLY_PRODUCT = ONLY_STORE = "all"
 MAX_DRIVERS = 50
 _SALES_COLUMNS = {"week", "store", "product", "units", "out_of_stock"}
 _OTHER_COLUMNS = {"closed", "forecast", "unit", "weight", "on_hand", "on_order", "case_size", "level", "quantile"}
@@ -38,13 +40,27 @@ def names_weeks(header: str) -> bool:
     return "week" in plain(header) or "wk" in plain(header)
 
 
+def pairs(texts: Iterable[str], option: str, example: str) -> list[tuple[str, str]]:
+    """The two sides of each `name=value`."""
+    found = []
+    for text in texts:
+        name, _, value = map(str.strip, text.partition("="))
+        if not (name and value):
+            raise InputError(f"{option} {text}: write it as in {option} {example}.")
+        found.append((name, value))
+    return found
+
+
 class Stated(BaseModel):
     """The options of one `casp load`. What is left out stays as remembered."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     columns: list[tuple[str, str]] = []
+    ignored_columns: list[str] = []
+    constants: dict[Literal["store", "product", "units"], str] = {}
     drivers: list[str] | None = None
+    driver_kinds: dict[str, DriverKind] = {}
     levels: list[str] | None = None
     roll_up: dict[str, RollUp] = {}
     grain: Grain | None = None
@@ -54,6 +70,19 @@ class Stated(BaseModel):
     decimal: DecimalMark | None = None
     encoding: str | None = None
     sheet: str | None = None
+    timezone: str | None = None
+    fiscal_year: str | None = None
+    subtotals: list[str] = []
+    not_subtotals: list[str] = []
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError("not a time zone; use a name such as Europe/Berlin or America/Chicago") from None
+        return name
 
     @field_validator("encoding")
     @classmethod
@@ -79,6 +108,12 @@ class Layout(BaseModel):
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     encoding: str | None = None
+    ignored_columns: list[str] = []
+    constants: dict[str, str] = {}  # the value of a column that the sales lack
+    driver_kinds: dict[str, DriverKind] = {}  # a driver is missing until its values have been seen
+    timezone: str | None = None
+    fiscal_year: str | None = None
+    subtotals: dict[str, bool] = {}  # an id -> whether it is the sum of others
 
     @classmethod
     def remembered(cls, connection: DuckDBPyConnection) -> Self:
@@ -92,6 +127,10 @@ class Layout(BaseModel):
         return [name for name, rule in self.drivers.items() if rule == "price"]
 
     @property
+    def words(self) -> list[str]:
+        return [name for name in self.drivers if self.driver_kinds.get(name) == "words"]
+
+    @property
     def days_to_week_end(self) -> int:
         return 0 if self.dated_by_end else 6
 
@@ -100,7 +139,7 @@ class Layout(BaseModel):
         after_anchor = day.dt.weekday().cast(pl.Int32) - 1 - self.anchor
         return day + pl.duration(days=-after_anchor % 7 if self.dated_by_end else -(after_anchor % 7))
 
-    def told(self, stated: Stated) -> Self:
+    def told(self, stated: Stated, timezone: str | None = None) -> Self:
         """This layout with a command's names and formats; the calendar waits until the dates have been read."""
         drivers = _names("--drivers", self.drivers if stated.drivers is None else map(plain, stated.drivers))
         levels = _names("--levels", self.levels if stated.levels is None else map(str.strip, stated.levels))
@@ -128,7 +167,13 @@ class Layout(BaseModel):
             "drivers": {name: (usual | self.drivers | rules)[name] for name in drivers},
             "levels": ["chain" if plain(level) == "chain" else level for level in levels],
         }
-        formats = stated.model_dump(include={"date_order", "decimal", "encoding"}, exclude_none=True)
+        changes |= {
+            "ignored_columns": list(dict.fromkeys([*self.ignored_columns, *stated.ignored_columns])),
+            "constants": self.constants | stated.constants,
+            "driver_kinds": self.driver_kinds | {plain(name): kind for name, kind in stated.driver_kinds.items()},
+            "timezone": stated.timezone or self.timezone or timezone,
+        }
+        formats = stated.model_dump(include={"date_order", "decimal", "encoding", "fiscal_year"}, exclude_none=True)
         return self.model_copy(update=changes | formats)
 
 

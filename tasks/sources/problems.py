@@ -14,6 +14,10 @@ MAX_BAD_ROWS = 1_000_000
 MAX_LISTED = 40
 
 
+class SourceDownError(InputError):
+    """A source that may well answer in a moment, unlike bad data."""
+
+
 def describe(name: str, problems: pl.DataFrame, most: int = MAX_LISTED) -> str:
     """One line for each problem. When there are too many, each kind of problem still gets its share of lines."""
     place = pl.int_range(pl.len()).over("column", "problem")

@@ -15,7 +15,7 @@ import pytest
 
 from casp.errors import InputError
 from tasks.loading.undo import undo_load
-from tasks.sources.request import SourceDownError
+from tasks.sources.problems import SourceDownError
 from tests.load.helpers import counts, day, grid, load, stored, week
 
 PASSWORD = f"p@ss/{uuid4().hex}"
