@@ -1,4 +1,5 @@
 import re
+import traceback
 from pathlib import Path
 
 import pytest
@@ -31,13 +32,13 @@ def test_files_as_editors_save_them(tmp_path, text):
     ("content", "expected"),
     [
         (CLEAN.encode("utf-16"), "Save it as UTF-8"),
-        ("[schedule]\ntimezone = Europe/Zurich", "line 2.*\n.*timezone = Europe/Zurich"),
+        ("[schedule]\ntimezone = Europe/Zurich", "line 2.*value of timezone"),
         ('[inputs]\nplan = "C:\\plans\\next.csv"', "single quotes"),
         ('[schedule]\ntimezone = "Zurich"', "schedule.timezone = 'Zurich': not a time zone"),
         ('[schedule]\nweekly = "0 25 * * MON"', "schedule.weekly .*hour"),
         ("[shedule]", "shedule.*no such setting"),
-        ("[forecast]\nservice_level = 95", "forecast. service_level = 95"),
-        ("[forecast]\nkeep_runs = 5", "forecast. keep_runs = 5: no such setting"),
+        ("[forecast]\nservice_level = 95", "forecast.service_level = 95"),
+        ("[forecast]\nkeep_runs = 5", "forecast.keep_runs: no such setting"),
         ("keep_runs = true", "keep_runs = True"),
         ('keep_runs = 0\n[notify]\nblok = "a"\n[forecast]\nhorizon = 14', "(?s)notify.blok.*keep_runs.*horizon"),
     ],
@@ -46,6 +47,27 @@ def test_mistakes_are_named(tmp_path, content, expected):
     with pytest.raises(InputError, match=expected) as caught:
         read(tmp_path, content)
     assert "casp.toml" in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'password = "hunter2"',
+        "[source]\npassword = hunter2",
+        "[source]\npassword: hunter2",
+        '[source]\npassword = "hunter2',
+        '[forecast]\nPassword = "hunter2"',
+        '[sorce]\npassword = "hunter2"',
+        '[[source]]\npassword = "hunter2"',
+        'source = "postgresql://pat:hunter2@db/sales"',
+        '[source]\ndatabase = ["postgresql://pat:hunter2@db/sales"]',
+        '[source]\ndatbase = "postgresql://pat:hunter2@db/sales"',
+    ],
+)
+def test_no_message_repeats_a_password(tmp_path, content):
+    with pytest.raises(InputError) as caught:
+        read(tmp_path, content)
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value))
 
 
 def test_the_manuals_examples_are_valid(tmp_path):
