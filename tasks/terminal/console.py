@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from io import StringIO
 from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
@@ -29,13 +30,23 @@ def complain(text: str) -> None:
 
 def show_table(frame: "pl.DataFrame", title: str) -> None:
     """Print every row of a small frame, numbers to the right, and never cut a value short."""
-    columns = []
-    for column in frame.iter_columns():
-        cells = [column.name, *map(_cell, column)]
-        width = max(map(len, cells))
-        columns.append([cell.rjust(width) if column.dtype.is_numeric() else cell.ljust(width) for cell in cells])
-    header, *rows = ("  ".join(row) for row in zip(*columns, strict=True))
-    say("\n".join(line.rstrip() for line in ["", title, header, "-" * len(header), *rows, ""]))
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = (
+        Column(Text(_cell(name)), justify="right" if kind.is_numeric() else "left")
+        for name, kind in frame.schema.items()
+    )
+    rule = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
+    table = Table(*columns, box=rule, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for row in frame.iter_rows():
+        table.add_row(*(Text(_cell(value)) for value in row))
+    # Drawn as plain text, since it also goes to the run's log.
+    console = Console(file=(drawn := StringIO()), width=sys.maxsize, color_system=None, force_jupyter=False)
+    console.print(table)
+    say("\n".join(line.rstrip() for line in ["", title, *drawn.getvalue().splitlines(), ""]))
 
 
 @contextmanager
