@@ -5,67 +5,53 @@ from typing import Any, cast
 
 from prefect import flow
 
+from flows.fields import with_form
 from tasks.forecast import report_forecast, show_forecast
-from tasks.model import run_pieces
+from tasks.model import check_failures, forecast_pieces
 from tasks.prefect_server.notify import HOOKS
-from tasks.prepare import executor_for, plan_pieces, read_inputs, snapshot_sales, survey_sales
+from tasks.prepare import plan_pieces, read_inputs, snapshot_sales, survey_sales
 from tasks.publish import Outcome, finish, publish_parquet, store_results, write_outputs
-from tasks.runs.request import Method, check_request
-from tasks.workspace.files import scratch
+from tasks.runs.request import check_request
+from tasks.runs.work import Work, open_work
 
 
 @flow(name="forecast", **HOOKS)
+@with_form("forecast")
 def forecast_flow(
     workspace: str = ".",
     as_of: date | None = None,
-    quantiles: list[float] | None = None,
-    horizon: int | None = None,
-    service_level: float | None = None,
-    lead_time: int | None = None,
-    methods: list[Method] | None = None,
-    plan: str | None = None,
-    stock: str | None = None,
-    eta: str | None = None,
-    weights: str | None = None,
-    out: str | None = None,
-    orders: str | None = None,
+    publish: bool | None = None,
+    *,
     options: dict[str, Any] | None = None,
+    **fields: Any,
 ) -> Outcome:
     """Forecast the coming weeks and what to order. Whatever is left empty comes from casp.toml.
 
     Args:
         workspace: The folder with the warehouse. Other paths are relative to it.
         as_of: Use only the weeks dated on or before this day.
-        quantiles: The quantiles to forecast, such as 0.5 and 0.95.
-        horizon: Forecast each week up to this many ahead, 1 to 13.
-        service_level: The chance of meeting demand that orders aim at.
-        lead_time: The weeks of demand that an order must cover, 1 to 13.
-        methods: The forecasting rules to run.
-        plan: A file with the prices, promotions and closures of the coming weeks.
-        stock: A file with stock on hand, stock on order and case sizes.
-        eta: A file with your own forecast, past and coming weeks, for CASP to build on.
-        weights: A file with your own aggregates: unit, store, weight.
-        out: A .csv, .parquet or .xlsx file to write the forecasts to.
-        orders: Such a file to write the orders to.
-        options: Any other settings of [forecast] in casp.toml, such as {"country": "DE"}.
+        publish: Replace the published orders. Once the weekly job has published here, a run without this is a trial.
+        options: For programs: settings of [forecast] in casp.toml, such as overrides.
     """
-    named = {"quantiles": quantiles, "horizon": horizon, "service_level": service_level, "lead_time": lead_time}
-    request = check_request(
-        workspace,
-        options=named | {"methods": methods} | (options or {}),
-        inputs={"plan": plan, "stock": stock, "eta": eta, "weights": weights},
-        outputs={"forecasts": out, "orders": orders},
-        as_of=as_of,
-    )
-    inputs = read_inputs(request)
-    with scratch(request.workspace) as folder:
-        snapshot = snapshot_sales(request, folder)
-        with executor_for(request, snapshot) as executor:
-            pieces = plan_pieces(executor, request, snapshot, survey_sales(snapshot), inputs)
-            results = run_pieces(executor, pieces, folder)
-        run = store_results(request, snapshot, results)
-        publish_parquet(request)
-        report_forecast(request, run, results, snapshot)
-        write_outputs(request, results)
-        show_forecast(request, results)
-        return cast(Outcome, finish(request, run, results))
+    with open_work(check_request(workspace, "forecast", fields, options, as_of=as_of, publish=publish)) as work:
+        return run_forecast(work)
+
+
+def run_model(work: Work) -> None:
+    """The steps that every kind of run begins with."""
+    read_inputs(work)
+    snapshot_sales(work)
+    survey_sales(work)
+    plan_pieces(work)
+    forecast_pieces(work)
+    check_failures(work)
+
+
+def run_forecast(work: Work) -> Outcome:
+    run_model(work)
+    stored = store_results(work)
+    publish_parquet(work)
+    report_forecast(work, stored.run)
+    write_outputs(work)
+    show_forecast(work, stored.run)
+    return cast(Outcome, finish(work, stored))

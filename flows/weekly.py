@@ -6,10 +6,12 @@ from typing import Any
 
 from prefect import flow
 
-from flows.forecast import forecast_flow
+from flows.forecast import run_forecast
 from flows.load import load_flow
 from tasks.monitor import score_published
 from tasks.prefect_server.notify import HOOKS
+from tasks.runs.request import check_request
+from tasks.runs.work import open_work
 from tasks.weekly import check_feed, conclude, date_of_run, flag_drift
 from tasks.workspace import Workspace
 
@@ -28,5 +30,6 @@ def weekly_flow(workspace: str = ".", run_date: date | None = None, force: bool 
     # Called as functions, not subflows, so that all tasks and artifacts are on this run's page.
     load_flow.fn(str(place.root))
     check_feed(place, day, force=force)
-    outcome = forecast_flow.fn(str(place.root), as_of=day)
-    return conclude(outcome, flag_drift(score_published(place)))
+    with open_work(check_request(workspace, "forecast", {}, as_of=day, by_weekly_job=True)) as work:
+        outcome = run_forecast(work)
+        return conclude(outcome, flag_drift(score_published(place)))

@@ -4,8 +4,9 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator
 
+from casp.inputs.files import FILES
 from schemas.source_settings import SourceSettings
 
 
@@ -13,13 +14,9 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Inputs(Table):
-    """Files that every forecast reads unless it is given others. Paths are relative to the workspace."""
-
-    plan: str | None = None
-    eta: str | None = None
-    weights: str | None = None
-    stock: str | None = None
+# Files that every run reads unless it is given others. Paths are relative to the workspace.
+_FILES: dict[str, Any] = {name: (str | None, None) for name, file in FILES.items() if file.runs}
+Inputs = create_model("Inputs", __base__=Table, columns=(tuple[str, ...], ()), **_FILES)
 
 
 class Schedule(Table):
@@ -60,7 +57,7 @@ class Notify(Table):
 
 class Settings(Table):
     forecast: dict[str, Any] = {}
-    inputs: Inputs = Inputs()
+    inputs: Inputs = Inputs()  # type: ignore[valid-type]
     source: SourceSettings = SourceSettings()
     schedule: Schedule = Schedule()
     notify: Notify = Notify()

@@ -5,41 +5,43 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from tasks.loading import quality_summary
-from tasks.publish import run_info
-from tasks.report import publish_forecast_artifacts, write_forecast_report
-from tasks.runs.request import Request
-from tasks.runs.results import Results
+from tasks.report import Background, publish_forecast_artifacts, write_forecast_report
+from tasks.runs.reporting import run_info
+from tasks.runs.work import Work
+from tasks.terminal.compare import compare_runs
 from tasks.terminal.console import say, show_table
 from tasks.warehouse import connect
-from tasks.warehouse.runs import Run, list_runs, scan_table
-from tasks.warehouse.snapshot import Snapshot
-from tasks.workspace.files import scratch
+from tasks.warehouse.runs import Run, current_run, final_forecasts, list_runs, scan_table
 
 ROWS_SHOWN = 10
 QUANTILES_SHOWN = 5
 
 
 @task(name="write report and artifacts", cache_policy=NO_CACHE)
-def report_forecast(request: Request, run: Run, results: Results, snapshot: Snapshot) -> None:
+def report_forecast(work: Work, run: Run) -> None:
     """Write the HTML report, and leave the orders, the spikes and the data's quality in the UI."""
-    workspace, tables = request.workspace, results.tables()
-    with scratch(workspace) as folder:
-        with connect(workspace) as connection:
-            previous = _previous(list_runs(connection), run)
-            orders = None if previous is None else scan_table(connection, previous, "orders", folder)
-        write_forecast_report(run.report(workspace), run_info(run), tables, orders, snapshot.stores)
+    workspace, snapshot, tables = work.request.workspace, work.snapshot(), work.results().tables()
+    with connect(workspace) as connection:
+        earlier = [other for other in final_forecasts(list_runs(connection)) if other.origin < run.origin]
+        previous = scan_table(connection, earlier[-1], "orders", work.folder, earlier[-1].method) if earlier else None
+    sales = [pl.scan_parquet(batch, glob=False) for batch in snapshot.batches]
+    background = Background(snapshot.stores, None, sales, previous)
+    write_forecast_report(run.report(workspace), run_info(run), tables, background)
     publish_forecast_artifacts(run_info(run), tables, quality_summary(workspace))
 
 
-def _previous(runs: list[Run], run: Run) -> Run | None:
-    """The forecast of the latest earlier week, by preference one that was published."""
-    earlier = [other for other in runs if other.kind == "forecast" and other.origin < run.origin]
-    return max(earlier, key=lambda other: (other.origin, bool(other.published_at), other.created_at), default=None)
+def show_forecast(work: Work, run: Run) -> None:
+    """The largest products, and what a trial would change."""
+    _show_largest(work)
+    with connect(work.request.workspace) as connection:
+        live = current_run(list_runs(connection), "forecast")
+    if live and not run.is_current and live.origin == run.origin:
+        compare_runs(work.request.workspace, live.run_id, run.run_id)
 
 
-def show_forecast(request: Request, results: Results) -> None:
+def _show_largest(work: Work) -> None:
     """A short table: the largest products, for all stores together."""
-    key = ["product", "method"]
+    request, results, key = work.request, work.results(), ["product", "method"]
     orders, options = results.scan("orders"), request.options
     table = orders.filter(level="total").join(results.scan("models").select(*key, "k"), key, "left")
     shown = [pl.col("k").alias("K"), pl.col("mean").alias("expected")]

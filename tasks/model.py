@@ -1,31 +1,44 @@
-"""The step that runs the model."""
+"""The steps that run the model."""
 
-from pathlib import Path
+from concurrent.futures import CancelledError
+from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.states import Cancelled
 
-from tasks.executors import Executor
+from casp.errors import InputError
 from tasks.executors.threads import in_parallel
-from tasks.prepare import Piece
-from tasks.runs.compute import forecast_batch
-from tasks.runs.results import Results
-from tasks.terminal.console import say
+from tasks.runs.work import Piece, Work
 
 
-@task(name="fit spikes and forecast", task_run_name="fit spikes and forecast {piece.name}", cache_policy=NO_CACHE)
-def fit_and_forecast(executor: Executor, piece: Piece, results: Results) -> None:
-    """For each product: build the baseline and the lagged side information, choose K and fit the spikes,
-    choose tau and beta, and forecast stores, chains and the total. The tables are validated, then saved.
-    """
-    results.save(piece.name, executor.call(forecast_batch, piece.job, piece.batch.read_bytes(), piece.inputs))
+@task(name="forecast a batch", task_run_name="forecast {piece.name}", cache_policy=NO_CACHE)
+def forecast_piece(work: Work, piece: Piece) -> Any:
+    """Forecast a batch's stores, chains and totals, and work out its orders. The tables are validated, then saved."""
+    try:
+        work.fit(piece)
+    except CancelledError:
+        return Cancelled(message="The run was stopped.")
+    return None
 
 
-def run_pieces(executor: Executor, pieces: list[Piece], folder: Path) -> Results:
-    """One task run for each piece that the folder does not hold yet."""
-    results = Results(folder, (piece.name for piece in pieces))
-    waiting = [piece for piece in pieces if not results.has(piece.name)]
-    if len(waiting) < len(pieces):
-        say(f"Resuming an interrupted backtest: {len(pieces) - len(waiting)} of {len(pieces)} batches are done.")
-    in_parallel(lambda piece: fit_and_forecast(executor, piece, results), waiting, executor.slots, "Fitting batches")
-    return results
+def forecast_pieces(work: Work) -> None:
+    """One task run for each piece."""
+
+    def run(piece: Piece) -> None:
+        forecast_piece(work, piece)
+
+    in_parallel(run, work.pieces(), work.executor().slots, "Fitting batches", work.stop)
+
+
+@task(name="check for failed products", cache_policy=NO_CACHE)
+def check_failures(work: Work) -> None:
+    """Stop the run if most products failed: their fallbacks would hide a fault of the program."""
+    results = work.results()
+    failed, products = results.fallbacks(), results.products()
+    if failed.height > products / 2:
+        product, message = failed.row(0)
+        raise InputError(
+            f"The model failed for {failed.height:,} of {products:,} products, so nothing was stored or published. "
+            f"The first is {product}: {message}"
+        )

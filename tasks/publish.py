@@ -1,26 +1,26 @@
 """The last steps of a run: store it, publish it and write the files that were asked for."""
 
 from dataclasses import dataclass
-from datetime import UTC
 from importlib.metadata import version
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
-import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
+from tasks.loading import feed_problems
 from tasks.prefect_server.notify import DEGRADED
-from tasks.report import RunInfo
-from tasks.runs.request import Request
-from tasks.runs.results import Results
+from tasks.runs.kinds import ORDER_FILE
+from tasks.runs.publishing import reason_to_withhold
+from tasks.runs.work import Work
 from tasks.terminal.console import complain, say
+from tasks.warehouse import connect
 from tasks.warehouse.export import write_table
 from tasks.warehouse.published import published_folder, refresh_published
-from tasks.warehouse.runs import TABLES, Kind, Run, prune_runs, store_run
-from tasks.warehouse.snapshot import Snapshot
+from tasks.warehouse.result_tables import TABLES
+from tasks.warehouse.runs import Run, add_run, current_run, list_runs, mark_published, prune_runs
 
 FALLBACKS_NAMED = 5
 
@@ -32,77 +32,96 @@ class Outcome:
     run_id: str
     degraded: list[str]
     report: Path
+    published: bool
+
+
+@dataclass(frozen=True)
+class Stored:
+    run: Run
+    withheld_because: str | None
 
 
 @task(name="store in the warehouse", cache_policy=NO_CACHE)
-def store_results(request: Request, snapshot: Snapshot, results: Results) -> Run:
+def store_results(work: Work) -> Stored:
     """Add the results and their settings under a new run id, in one short transaction."""
-    kind: Kind = "backtest" if request.backtest_weeks else "forecast"
+    request, snapshot, results = work.request, work.snapshot(), work.results()
     results.save_whole("notes", results.scan("notes").unique(maintain_order=True))
     run = Run(
         run_id=f"{request.started:%Y%m%d-%H%M%S}-{token_hex(2)}",
-        kind=kind,
+        kind=request.kind,
         created_at=request.started,
         origin=snapshot.last_week,
-        products=results.scan("models").select(pl.n_unique("product")).collect().item(),
-        fallback_products=_fallbacks(results).height,
+        products=results.products(),
+        fallback_products=results.fallbacks().height,
         data_version=snapshot.version,
-        settings=_settings(request, snapshot),
+        settings=_settings(work),
+        sales_read_at=work.sales_read_at,
+        by_weekly_job=request.by_weekly_job,
     )
-    return store_run(request.workspace, run, {table: results.files(table) for table in TABLES[kind]})
+    is_whole = not request.by_weekly_job or _live_feed_is_whole(work)
+    with connect(request.workspace, write=True) as connection:
+        reason = reason_to_withhold(run, list_runs(connection), asked=request.publish, live_feed_is_whole=is_whole)
+        add_run(connection, run, {table: results.files(table) for table in TABLES[run.kind]})
+        return Stored(run if reason else mark_published(connection, run), reason)
+
+
+def _live_feed_is_whole(work: Work) -> bool:
+    workspace = work.request.workspace
+    with connect(workspace) as connection:
+        live = current_run(list_runs(connection), "forecast")
+    if live is None or live.origin <= work.snapshot().last_week:
+        return True
+    return live.origin <= live.created_at.date() and not feed_problems(workspace, live.origin)
 
 
 @task(name="publish Parquet", cache_policy=NO_CACHE)
-def publish_parquet(request: Request) -> None:
-    """Refresh the published folder, and prune old runs if casp.toml sets keep_runs."""
-    refresh_published(request.workspace)
-    if request.settings.keep_runs:
-        prune_runs(request.workspace, request.settings.keep_runs)
+def publish_parquet(work: Work) -> None:
+    """Refresh the published folder."""
+    refresh_published(work.request.workspace)
 
 
 @task(name="write output files", cache_policy=NO_CACHE)
-def write_outputs(request: Request, results: Results) -> None:
-    """Write the forecasts and the orders to the files that were asked for."""
-    for table, path in request.outputs.items():
-        write_table(results.scan(table), path, table)
+def write_outputs(work: Work) -> None:
+    """Write the tables that were asked for to their files."""
+    for table, path in work.request.outputs.items():
+        write_table(work.order_file().lazy() if table == ORDER_FILE else work.results().scan(table), path, table)
 
 
-def run_info(run: Run) -> RunInfo:
-    return RunInfo(run.run_id, run.created_at.replace(tzinfo=UTC), run.settings)
-
-
-def finish(request: Request, run: Run, results: Results) -> Any:
-    """Tell the user what was assumed and written. Returns the `Outcome`, in a Degraded state if it is one."""
+def finish(work: Work, stored: Stored) -> Any:
+    """Prune, and say what was assumed and written. Returns the `Outcome`, in a Degraded state if it is one."""
+    request, results, run = work.request, work.results(), stored.run
+    workspace = request.workspace
+    if request.settings.keep_runs:
+        prune_runs(workspace, request.settings.keep_runs)
+    troubles = []
     for note in results.scan("notes").collect()["note"]:
-        say(f"Note: {note}")
-    fallbacks = _fallbacks(results)
-    trouble = f"{fallbacks.height} of {run.products} products got a fallback forecast"
+        if note.startswith("No order quantities"):
+            troubles.append(note)
+            complain(f"Warning: {note}")
+        else:
+            say(f"Note: {note}")
+    fallbacks = results.fallbacks()
     if fallbacks.height:
+        trouble = f"{fallbacks.height} of {run.products} products got a fallback forecast"
         reasons = [f"  {product}: {message}" for product, message in fallbacks.head(FALLBACKS_NAMED).iter_rows()]
         complain("\n".join([f"Warning: {trouble}, with the status 'fallback' in every table.", *reasons]))
-    workspace = request.workspace
+        troubles.append(f"{trouble}: {', '.join(fallbacks['product'].head(FALLBACKS_NAMED))}")
     written = {"report": run.report(workspace), **request.outputs}
     if run.is_current:
         written["published"] = published_folder(workspace, run.kind)
     say(f"\nStored as run {run.run_id}.")
     for name, path in written.items():
-        say(f"  {name:<10} {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}")
-    if not run.is_current:
-        say(f"The published {run.kind} is newer than this one, so it stays in place.")
-    outcome = Outcome(run.run_id, fallbacks["product"].to_list(), run.report(workspace))
-    if outcome.degraded:
-        message = f"{trouble}: {', '.join(outcome.degraded[:FALLBACKS_NAMED])}"
-        return Completed(name=DEGRADED, message=message, data=outcome)
-    return outcome
+        shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        say(f"  {name.replace('_', ' '):<10} {shown}")
+    if stored.withheld_because:
+        say(f"It is a trial, not published, as {stored.withheld_because}. `casp publish {run.run_id}` publishes it.")
+    outcome = Outcome(run.run_id, fallbacks["product"].to_list(), run.report(workspace), run.is_current)
+    return Completed(name=DEGRADED, message="\n".join(troubles), data=outcome) if troubles else outcome
 
 
-def _fallbacks(results: Results) -> pl.DataFrame:
-    failed = results.scan("models").filter(status="fallback").select("product", "message")
-    return failed.unique("product", keep="first", maintain_order=True).collect()
-
-
-def _settings(request: Request, snapshot: Snapshot) -> dict[str, Any]:
-    return request.options.model_dump(mode="json") | {
+def _settings(work: Work) -> dict[str, Any]:
+    request, snapshot = work.request, work.snapshot()
+    return work.options().model_dump(mode="json") | {
         "as_of": request.as_of and request.as_of.isoformat(),
         "weeks": request.backtest_weeks,
         "drivers": list(snapshot.drivers),

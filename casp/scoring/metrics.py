@@ -45,6 +45,22 @@ def score_orders(tables: Source, by: Sequence[str] = ("level",), *, linex: float
     return _collect(rows, groups, *aim, *_order_metrics("service_level"))
 
 
+def score_categories(tables: Source) -> pl.DataFrame:
+    """One row for each method, grouping, category (null for all of the grouping), level, horizon and quantile."""
+    # The mean is cut to the stores that reported, as the forecast is.
+    error = pl.col("mean") * share(FORECAST, pl.col("forecast")).fill_null(1.0) - ACTUAL
+    rows = scored(tables, "category_forecasts")
+    rows = pl.concat([rows, rows.with_columns(category=pl.lit(None, pl.String))]).with_columns(asymmetry=0.0)
+    volume = ACTUAL.abs().sum()
+    return _collect(
+        rows,
+        ["grouping", "category", "level", "horizon", "quantile"],
+        *_order_metrics("quantile"),
+        share(error.sum(), volume).alias("bias"),
+        share(error.abs().sum(), volume).alias("wape"),
+    ).drop("linex_loss", "demand")
+
+
 def pool_products(summary: pl.DataFrame) -> pl.DataFrame:
     """A frame from `summarise` or `score_orders`, grouped by product, with the products pooled.
 

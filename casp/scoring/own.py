@@ -53,6 +53,12 @@ def own_tables(tables: Source, own: pl.DataFrame, name: str = "own") -> Tables:
     notes = (
         [] if "rounded" in keys else [f"{name} gives no quantile, so each forecast is scored as an order as it stands."]
     )
+    scored = ours.filter(ACTUAL.is_not_null(), pl.col("level").is_in(rows["level"].unique().implode()))
+    if len(rows) < (total := scored.select(pl.struct(*TARGET, "quantile").n_unique()).collect().item()):
+        notes.append(
+            f"{name} covers {len(rows):,} of the {total:,} forecasts at its levels. Wherever it stands beside other "
+            "methods, all of them are scored on those rows alone."
+        )
     return Tables(
         forecasts=rows.select(*SCHEMAS["forecasts"]),
         scores=pl.concat([Tables().scores, scores], how="diagonal"),

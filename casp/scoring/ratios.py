@@ -8,6 +8,8 @@ from casp.scoring.losses import ACTUAL, TARGET, Source, check_loss, scored, tabl
 
 _CELL = ["level", "horizon", "quantile", "method", "reference"]
 _PREFERRED_REFERENCES = ("casp-step1", "casp")
+# What a retailer would forecast by without CASP.
+ALTERNATIVES = ("moving-average", "seasonal-naive", "own")
 
 
 def loss_ratios(tables: Source, reference: str | None = None) -> pl.DataFrame:
@@ -26,7 +28,19 @@ def weekly_losses(tables: Source, reference: str | None = None) -> pl.DataFrame:
     if reference is not None and reference not in methods:
         raise InputError(f"the backtest has no method {reference}: it has {', '.join(methods)}")
     reference = reference or _reference(methods)
-    return _paired_weeks(tables, tables, dict.fromkeys(methods, reference))
+    return _paired_weeks(tables, tables, [(method, reference) for method in methods])
+
+
+def gains(tables: Source, method: str | None = None) -> pl.DataFrame:
+    """The table of `loss_ratios` for one method, by default casp, against each of the `ALTERNATIVES` that was run."""
+    return ratios_from_weeks(weekly_gains(tables, method))
+
+
+def weekly_gains(tables: Source, method: str | None = None) -> pl.DataFrame:
+    """As `weekly_losses`, for `gains`."""
+    methods = _methods(tables)
+    leader = method or next(iter(sorted(methods, key=lambda name: name != "casp")), "")
+    return _paired_weeks(tables, tables, [(leader, rival) for rival in ALTERNATIVES if rival != leader])
 
 
 def ratios_from_weeks(weekly: pl.DataFrame) -> pl.DataFrame:
@@ -50,7 +64,7 @@ def compare(tables_a: Source, tables_b: Source) -> pl.DataFrame:
     Each method of b is set against the same method in a, or against a's reference if a did not run it.
     """
     in_a = _methods(tables_a)
-    rivals = {method: method if method in in_a else _reference(in_a) for method in _methods(tables_b)}
+    rivals = [(method, method if method in in_a else _reference(in_a)) for method in _methods(tables_b)]
     weekly = _paired_weeks(tables_b, tables_a, rivals)
     if weekly.is_empty():
         raise InputError("nothing to compare: both runs must be backtests of the same products, weeks and quantiles")
@@ -86,15 +100,15 @@ def _reference(methods: list[str]) -> str:
     return next((method for method in (*_PREFERRED_REFERENCES, *methods) if method in methods), "")
 
 
-def _paired_weeks(tables: Source, reference_tables: Source, references: dict[str, str]) -> pl.DataFrame:
-    """Weekly losses of each method in `tables`, beside those of the method that `references` names for it."""
+def _paired_weeks(tables: Source, reference_tables: Source, pairs: list[tuple[str, str]]) -> pl.DataFrame:
+    """For each pair, the weekly losses of a method in `tables` beside those of a reference, on the rows of both."""
     keys = [*TARGET, "quantile"]
-    rivals = scored(reference_tables).filter(pl.col("method").is_in(list(set(references.values()))))
+    rivals = scored(reference_tables).filter(pl.col("method").is_in([reference for _, reference in pairs]))
     spikes = table(tables, "models").select("method", "product", "origin", "k")
     return (
         scored(tables)
         .select("method", *keys, "origin", ACTUAL, loss=check_loss())
-        .with_columns(reference=pl.col("method").replace(references))
+        .join(pl.LazyFrame(pairs, {"method": pl.String, "reference": pl.String}, orient="row"), "method")
         .join(
             rivals.select(*keys, reference="method", reference_actual=ACTUAL, reference_loss=check_loss()),
             ["reference", *keys],

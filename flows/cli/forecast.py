@@ -1,35 +1,39 @@
-"""`casp forecast`."""
+"""`casp forecast`, and the commands that decide what is published from it."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from flows.cli.run_options import AsOf, Eta, Orders, Out, Weights, option, run_session, with_model_options
+from flows.cli.run_options import AsOf, option, run_session, with_flags
+from tasks.terminal.console import say
+from tasks.workspace import Workspace
 
 app = typer.Typer()
 
+_PUBLISH = "Publish this run, or keep it as a trial. [published, until the weekly job has published here]"
+
 
 @app.command("forecast")
-@with_model_options
+@with_flags("forecast")
 def forecast(
-    options: dict[str, Any],
-    out: Out = None,
-    orders: Orders = None,
     as_of: AsOf = None,
-    plan: Annotated[
-        str | None, option("--plan", "FILE", "Prices, promotions and closures of the coming weeks.")
-    ] = None,
-    stock: Annotated[str | None, option("--stock", "FILE", "Stock on hand and on order, and case sizes.")] = None,
-    eta: Eta = None,
-    weights: Weights = None,
+    publish: Annotated[bool | None, option("--publish/--trial", "", _PUBLISH)] = None,
+    **fields: Any,
 ) -> None:
     """Forecast the coming weeks, and what to order.
 
     Options given here override [forecast] and [inputs] in casp.toml. Defaults are in brackets.
     """
-    inputs: dict[str, Any] = {"plan": plan, "stock": stock, "eta": eta, "weights": weights}
-    outputs = {"forecasts": out, "orders": orders}
-    with run_session(options=options, inputs=inputs, outputs=outputs, as_of=as_of) as workspace:
+    with run_session("forecast", fields, as_of=as_of, publish=publish) as workspace:
         from flows.forecast import forecast_flow
 
-        forecast_flow(workspace, as_of=as_of, out=out, orders=orders, options=options, **inputs)
+        forecast_flow(workspace, as_of=as_of, publish=publish, **fields)
+
+
+@app.command("publish")
+def publish(run: Annotated[str, typer.Argument(help="A run id from `casp status`, or either end of one.")]) -> None:
+    """Put a stored run, such as a trial, in the place of the published one."""
+    from tasks.warehouse.published import publish_run
+
+    say(f"Published run {publish_run(Workspace(Path.cwd()), run).run_id}.")

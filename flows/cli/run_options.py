@@ -1,17 +1,25 @@
-"""The options that `casp forecast` and `casp backtest` share, and how both commands start."""
+"""The flags that the commands for runs share, and how those commands start."""
 
-import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date
-from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from casp.inputs.files import RunKind
 from flows.cli.session import prefect_session
+from flows.fields import Field, fields_of, with_parameters
 from tasks.workspace import Workspace
+
+_FLAGS = {
+    "columns": "--column",
+    "quantiles": "--quantile",
+    "methods": "--method",
+    "known_drivers": "--known-drivers/--unknown-drivers",
+}
+_METAVARS = {bool: "", int: "N", float: "NUMBER"}
 
 
 def option(flag: str, metavar: str, text: str, **settings: Any) -> Any:
@@ -28,61 +36,34 @@ def _iso_date(text: str) -> date:
 AsOf = Annotated[
     date | None, option("--as-of", "DATE", "Use only the weeks dated on or before this YYYY-MM-DD.", parser=_iso_date)
 ]
-Out = Annotated[str | None, option("--out", "FILE", "Write the forecasts to a .csv, .parquet or .xlsx file.")]
-Orders = Annotated[str | None, option("--orders", "FILE", "Write the order-up-to levels and orders to such a file.")]
-Eta = Annotated[str | None, option("--eta", "FILE", "Your own forecast, past and coming weeks, for CASP to build on.")]
-Weights = Annotated[str | None, option("--weights", "FILE", "Your own aggregates to forecast: unit, store, weight.")]
-
-_METHODS = "casp, casp-step1, naive-factor, poet, bcv, factmle, unshrunk, james-stein, last-week or seasonal-naive"
-_PARTS = "drivers, seasons, shrinkage, covariance or calibration"
-# The keys are those of [forecast] in casp.toml.
-MODEL_OPTIONS: dict[str, tuple[Any, Any]] = {
-    "quantiles": (list[float], option("--quantile", "P", "A quantile to forecast; repeat for more. [the objective's]")),
-    "horizon": (int, option("--horizon", "WEEKS", "Forecast each week up to this many ahead, 1 to 13. [1]")),
-    "lead_time": (int, option("--lead-time", "WEEKS", "The weeks of demand that an order must cover, 1 to 13. [1]")),
-    "service_level": (float, option("--service-level", "P", "Order for this chance of meeting demand. [0.95]")),
-    "shortage_cost": (float, option("--shortage-cost", "COST", "Or order by costs: that of a unit too few...")),
-    "holding_cost": (float, option("--holding-cost", "COST", "...and that of a unit too many.")),
-    "linex": (float, option("--linex", "A", "Or order under linex loss; below 0, shortage costs more.")),
-    "methods": (list[str], option("--method", "NAME", f"One of {_METHODS}; repeat for more.")),
-    "country": (str, option("--country", "CODE", "Allow for this country's holidays, such as US or DE.")),
-    "absent_rows": (str, option("--absent-rows", "RULE", "What a missing sales row is: auto, zero or unknown. [auto]")),
-    "window": (int, option("--window", "WEEKS", "Weeks of side information for the covariance. [104]")),
-    "lag": (int, option("--lag", "WEEKS", "Weeks between the side information and the latest week. [0]")),
-    "k": (int, option("--k", "K", "Fix the number of spikes.")),
-    "tau": (float, option("--tau", "TAU", "Fix the prior's scale.")),
-    "beta": (float, option("--beta", "BETA", "Fix the prior's power.")),
-    "prior": (str, option("--prior", "RULE", "Choose tau and beta by past-weeks or marginal-likelihood. [past-weeks]")),
-    "without": (list[str], option("--without", "PART", f"Leave out {_PARTS}; repeat for more.")),
-}
+Weeks = Annotated[int, option("--weeks", "N", "How many of the latest weeks to replay and score. [26]")]
 
 
-def with_model_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command one flag for each model option; it receives them together as `options`."""
+def with_flags(kind: RunKind) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command a flag for each file and option of its kind of run; it receives them as `**fields`."""
+    flags = {name: _flag(name, field) for name, field in fields_of(kind).items()}
+    return lambda command: with_parameters(command, flags)
 
-    @wraps(command)
-    def gather(**values: Any) -> None:
-        options = {name: values.pop(name) for name in MODEL_OPTIONS}
-        command(options={name: value for name, value in options.items() if value not in (None, [])}, **values)
 
-    parameters = [value for name, value in inspect.signature(command).parameters.items() if name != "options"]
-    parameters += [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, flag])
-        for name, (kind, flag) in MODEL_OPTIONS.items()
-    ]
-    gather.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    gather.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return gather
+def _flag(name: str, field: Field) -> Any:
+    word = name.replace("_", "-")
+    flag = _FLAGS.get(name, f"--{word}/--no-{word}" if field.kind is bool else f"--{word}")
+    text = field.help + (f" One of {', '.join(field.choices)}." if field.choices else "")
+    text += " Repeat it for more." if field.is_list else ""
+    if field.default is not None and not field.is_list and field.kind is not bool:
+        text += f" [{field.default}]"
+    metavar = field.metavar or _METAVARS.get(field.kind, "NAME")
+    return Annotated[field.annotation(str if field.choices else field.kind), option(flag, metavar, text)]
 
 
 @contextmanager
-def run_session(**request: Any) -> Iterator[str]:
-    """Refuse a mistaken request before a server starts; otherwise yield the workspace, ready for a flow."""
-    from tasks.executors.processes import spare_worker
+def run_session(kind: RunKind, fields: dict[str, Any], **request: Any) -> Iterator[str]:
+    """Refuse a mistaken request before a server starts. Otherwise begin its work, and yield the workspace."""
+    from tasks.runs.request import check_request
 
-    with spare_worker():
-        from tasks.runs.request import check_request
+    checked = check_request(".", kind, fields, **request)
+    with prefect_session(Workspace(Path.cwd())):
+        from tasks.runs.work import head_start
 
-        check_request(".", **request)
-        with prefect_session(Workspace(Path.cwd())):
+        with head_start(checked):
             yield str(Path.cwd())

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, Protocol, TypeVar
 
-from tasks.executors.processes import Pool, has_spare_worker
-
 Result = TypeVar("Result")
 
 
 class Executor(Protocol):
-    """Runs pure functions. `slots` threads may be in `call` at once to keep it busy."""
+    """Runs pure functions. `slots` threads may be in `call` at once to keep it busy.
+
+    Closing it ends the calls under way with `concurrent.futures.CancelledError`.
+    """
 
     @property
     def slots(self) -> int: ...
@@ -26,15 +27,17 @@ class InProcess:
 
 
 @contextmanager
-def open_executor(dask_address: str | None, *, is_small: bool) -> Iterator[Executor]:
-    """A small job is not worth starting a process for, but uses one that has already imported the model."""
+def open_executor(dask_address: str | None, batches: int, warm_up: Callable[[], object] = int) -> Iterator[Executor]:
+    """One batch is not worth starting a process for."""
     if dask_address:
         from tasks.executors.cluster import dask_cluster
 
         with dask_cluster(dask_address) as cluster:
             yield cluster
-    elif has_spare_worker() or not is_small:
-        with closing(Pool()) as workers:
+    elif batches > 1:
+        from tasks.executors.processes import Pool
+
+        with closing(Pool(warm_up, batches)) as workers:
             yield workers
     else:
         yield InProcess()

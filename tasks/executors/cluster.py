@@ -22,6 +22,7 @@ MAX_SLOTS = 64
 class Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
+        self.is_closed = False
         self.slots = min(self._threads() + 1, MAX_SLOTS)
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -38,6 +39,8 @@ class Cluster:
         except KilledWorker:
             raise InputError("One batch ended several Dask workers in turn, most often for lack of memory.") from None
         except Exception as error:
+            if self.is_closed:
+                raise CancelledError from None
             if self._client.status == "running" and not isinstance(error, (CancelledError, OSError)):
                 raise
             raise InputError("Lost the connection to the Dask scheduler. Run again once it is back.") from error
@@ -69,7 +72,10 @@ def dask_cluster(address: str) -> Iterator[Cluster]:
         with client:
             cluster = Cluster(client)
             _check_versions(client)
-            yield cluster
+            try:
+                yield cluster
+            finally:
+                cluster.is_closed = True
 
 
 def _check_versions(client: Any) -> None:

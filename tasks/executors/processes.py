@@ -1,19 +1,15 @@
-"""Worker processes on this machine.
-
-They are not made by `multiprocessing`, whose workers import the parent's main module, and with it Prefect.
-"""
+"""Worker processes on this machine, by loky: unlike those of `multiprocessing`, they do not import Prefect."""
 
 import os
-import pickle
-import subprocess
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from queue import SimpleQueue
-from threading import Lock, Thread
+import signal
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, CancelledError
+from threading import Thread
 from typing import Any, TypeVar, cast
 
+import loky
 import psutil
 
 from casp.errors import InputError
@@ -21,100 +17,65 @@ from casp.errors import InputError
 Result = TypeVar("Result")
 
 BYTES_PER_WORKER = 2**30
+WATCH_SECONDS = 0.25
 _ONE_THREAD = dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
 # Otherwise glibc hands each large temporary array back to the system, and faulting it in again costs a tenth of a fit.
 _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
-
-
-class Worker:
-    def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-m", "tasks.executors.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            cwd=Path(__file__).parents[2],  # So that nothing in the user's folder shadows a module.
-            env=_KEEP_FREED_MEMORY | dict(os.environ) | _ONE_THREAD,
-            start_new_session=True,  # Ctrl-C goes to the parent alone, which stops its workers.
-        )
-
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        assert self._process.stdin
-        assert self._process.stdout
-        try:
-            pickle.dump(pickle.dumps((function, arguments)), self._process.stdin)
-            self._process.stdin.flush()
-            result, error = pickle.load(self._process.stdout)
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
-            raise InputError(
-                "A worker process was ended in the middle of the run, most often for lack of memory. "
-                "Nothing was published; run the command again."
-            ) from None
-        if error is not None:
-            raise error
-        return cast(Result, result)
-
-    def stop(self) -> None:
-        with suppress(BrokenPipeError), self._process:
-            self._process.kill()
-
-
-_spare: list[Worker] = []
-
-
-@contextmanager
-def spare_worker() -> Iterator[None]:
-    """Start the next run's first worker now, so that it imports the model while this process imports Prefect."""
-    worker = Worker()
-    _spare.append(worker)
-    try:
-        yield
-    finally:
-        _spare.clear()
-        worker.stop()
-
-
-def has_spare_worker() -> bool:
-    return bool(_spare)
+_NO_MODULES_FROM_THE_USERS_FOLDER = {"PYTHONSAFEPATH": "1"}
 
 
 class Pool:
-    """Grows to one worker for each core, as far as there is work and memory for them."""
+    """One worker for each core, as far as there is memory for them. Each starts at once, by calling `warm_up`."""
 
-    def __init__(self) -> None:
+    def __init__(self, warm_up: Callable[[], object], most: int | None = None) -> None:
         import polars as pl
 
         cores = pl.thread_pool_size()  # Unlike os.cpu_count, this heeds a container's quota.
-        self._limit = max(1, min(cores, psutil.virtual_memory().available // BYTES_PER_WORKER))
+        workers = max(1, min(cores, most or cores, psutil.virtual_memory().available // BYTES_PER_WORKER))
         # One more than the workers, so that none idles while its last result is being saved.
-        self.slots = self._limit + 1
-        self._workers = [_spare.pop() if _spare else Worker()]
-        self._idle: SimpleQueue[Worker] = SimpleQueue()
-        self._idle.put(self._workers[0])
-        self._calls = 0
-        self._growing = Lock()
+        self.slots = workers + 1
+        self._is_closed = False
+        # loky replaces a worker that has grown, which is harmless.
+        warnings.filterwarnings("ignore", "A worker", module="loky")
+        self._executor = loky.ProcessPoolExecutor(
+            workers,
+            initializer=_start_worker,
+            initargs=(os.getpid(), warm_up),
+            env=_KEEP_FREED_MEMORY | _ONE_THREAD | _NO_MODULES_FROM_THE_USERS_FOLDER,
+        )
+        self._executor.submit(int)
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        with self._growing:
-            self._calls += 1
-            if len(self._workers) < min(self._calls, self._limit):
-                self._workers.append(Worker())
-                Thread(target=self._enlist, args=[self._workers[-1]], daemon=True).start()
-        worker = self._idle.get()
         try:
-            return worker.call(function, *arguments)
-        finally:
-            with self._growing:
-                self._calls -= 1
-            self._idle.put(worker)
+            return cast(Result, self._executor.submit(function, *arguments).result())
+        except Exception as error:
+            if self._is_closed:
+                raise CancelledError from None
+            if isinstance(error, BrokenExecutor):
+                raise InputError(
+                    "A worker process was ended in the middle of the run, most often for lack of memory. "
+                    "Nothing was published; run the command again."
+                ) from None
+            raise
 
     def close(self) -> None:
-        with self._growing:
-            self._limit = 0
-        for worker in self._workers:
-            worker.stop()
+        self._is_closed = True
+        self._executor.shutdown(kill_workers=True)
 
-    def _enlist(self, worker: Worker) -> None:
-        """A worker gets work only once it has started up; by then the others may have done it all."""
-        with suppress(InputError):
-            worker.call(os.getpid)
-            self._idle.put(worker)
+
+def _start_worker(parent: int, warm_up: Callable[[], object]) -> None:
+    # Ctrl-C and service managers signal every process at once. The parent records why it stops, and ends its workers.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    Thread(target=_end_with, args=[parent], daemon=True).start()
+    warm_up()
+
+
+def _end_with(parent: int) -> None:
+    """However the parent ends, the worker stops, even in mid-call."""
+    try:
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(WATCH_SECONDS)
+    finally:
+        os._exit(0)

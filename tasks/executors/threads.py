@@ -1,7 +1,7 @@
 """Keep an executor's slots filled from this process."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -10,17 +10,32 @@ from tasks.terminal.console import progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+STOP_SECONDS = 2
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], slots: int, description: str) -> list[Result]:
-    """`work` for each item, `slots` at a time, in the caller's flow run. The first failure ends the wait."""
+
+def in_parallel(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    slots: int,
+    description: str,
+    stop: Callable[[], object] = int,
+) -> list[Result]:
+    """`work` for each item, `slots` at a time, in the caller's flow run.
+
+    At the first failure, or an interruption, it calls `stop` and gives the work under way a moment to end.
+    """
     threads = ThreadPoolExecutor(slots)
+    futures = [threads.submit(copy_context().run, work, item) for item in items]
     try:
         with progress(len(items), description) as advance:
-            futures = [threads.submit(copy_context().run, work, item) for item in items]
             for future in as_completed(futures):
                 future.result()
                 advance()
-        return [future.result() for future in futures]
+    except BaseException:
+        under_way = [future for future in futures if not future.cancel()]
+        stop()
+        wait(under_way, STOP_SECONDS)
+        raise
     finally:
-        # Not waiting: the calls under way end when their executor is closed.
-        threads.shutdown(wait=False, cancel_futures=True)
+        threads.shutdown(wait=False)
+    return [future.result() for future in futures]

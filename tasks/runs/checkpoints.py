@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 import casp
-from tasks.runs.request import Request
+from tasks.runs.request import RunRequest
 from tasks.workspace import Workspace
 from tasks.workspace.files import wait_for_lock
 
@@ -18,7 +18,7 @@ KEPT_SECONDS = 7 * 24 * 3600
 
 
 @contextmanager
-def checkpoint_folder(request: Request, data_version: str) -> Iterator[Path]:
+def checkpoint_folder(request: RunRequest, data_version: str) -> Iterator[Path]:
     """The same folder for the same data, options, input files and model; it is removed when the block succeeds."""
     remove_checkpoints(request.workspace, older_than=KEPT_SECONDS)
     folder = _parent(request.workspace) / _fingerprint(request, data_version)
@@ -47,7 +47,7 @@ def _remove(folder: Path) -> None:
     shutil.rmtree(folder.rename(removed))
 
 
-def _fingerprint(request: Request, data_version: str) -> str:
+def _fingerprint(request: RunRequest, data_version: str) -> str:
     digest = hashlib.sha256(repr((data_version, request.as_of, request.backtest_weeks, request.options)).encode())
     # A user's own forecasts are scored afterwards, so mending that file does not cost the finished pieces.
     inputs = [(kind, path) for kind, path in request.inputs.items() if kind != "own_forecasts"]

@@ -9,56 +9,81 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from casp.errors import InputError
-from casp.options import Method, Objective, Options
+from casp.inputs.files import RunKind, files_of
+from casp.options import Objective, Options
 from schemas.settings import Settings
-from tasks.sources import Kind
+from tasks.runs.kinds import OUTPUTS, SHORT_NAMES
 from tasks.workspace import Workspace
 from tasks.workspace.settings import read_settings
 
-__all__ = ["Method", "Request", "check_output", "check_request"]
-
 ENDINGS = (".csv", ".parquet", ".xlsx")
-BACKTEST_METHODS = ("casp", "casp-step1", "naive-factor", "unshrunk")
+BACKTEST_METHODS = ("casp", "casp-step1", "naive-factor", "poet", "unshrunk", "seasonal-naive")
 MAX_BACKTEST_WEEKS = 520
 MAX_NAME_BYTES = 225  # File systems allow 255, and the temporary name is longer.
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     workspace: Workspace
+    kind: RunKind
     settings: Settings
     options: Options
+    names_methods: bool  # Otherwise the run may leave out one that is too slow for its size.
     as_of: date | None
     backtest_weeks: int | None
-    inputs: dict[Kind, Path]
+    inputs: dict[str, Path]
+    columns: tuple[str, ...]  # Each as in on_hand=Stock.
     outputs: dict[str, Path]  # By table.
-    started: datetime = field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
+    publish: bool | None  # None leaves it to the rule.
+    by_weekly_job: bool
+    started: datetime = field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None), compare=False)
 
 
 def check_request(
     workspace: str,
+    kind: RunKind,
+    fields: Mapping[str, Any],
+    options: Mapping[str, Any] | None = None,
     *,
-    options: Mapping[str, Any],
-    inputs: Mapping[Kind, str | None],
-    outputs: Mapping[str, str | None],
     as_of: date | None = None,
     backtest_weeks: int | None = None,
-) -> Request:
-    """An option or a file that is None is left to casp.toml. Relative paths start at the workspace."""
+    publish: bool | None = None,
+    by_weekly_job: bool = False,
+) -> RunRequest:
+    """`fields` are files and options; one that is absent or empty is left to casp.toml. Paths start at `workspace`."""
     folder = Workspace(Path(workspace).expanduser().resolve())
     settings = read_settings(folder)
     if backtest_weeks is not None and not 1 <= backtest_weeks <= MAX_BACKTEST_WEEKS:
         raise InputError(f"A backtest covers 1 to {MAX_BACKTEST_WEEKS} weeks, not {backtest_weeks}.")
-    defaults = {"methods": BACKTEST_METHODS} if backtest_weeks else {}
-    merged = _merge_options(defaults | settings.forecast, options)
+    given = {name: value for name, value in (*fields.items(), *(options or {}).items()) if value not in (None, [], ())}
+    inputs = {name: given.pop(SHORT_NAMES.get(name, name), None) for name in files_of(kind)}
+    outputs = {output.table: given.pop(name) for name, output in OUTPUTS[kind].items() if name in given}
+    columns = (*settings.inputs.columns, *given.pop("columns", ()))  # type: ignore[attr-defined]
+    defaults = {"methods": BACKTEST_METHODS} if kind == "backtest" else {}
+    merged = _merge_options(defaults | settings.forecast, given)
     sources = _find_inputs(folder, settings, inputs)
-    targets = {table: check_output(folder, name) for table, name in outputs.items() if name is not None}
+    targets = {table: check_output(folder, name) for table, name in outputs.items()}
     for table, path in targets.items():
         if path in sources.values() or list(targets.values()).count(path) > 1:
-            raise InputError(f"The {table} cannot be written to {path.name}: this run already uses that file.")
+            what = table.replace("_", " ")
+            raise InputError(f"The {what} cannot be written to {path.name}: this run already uses that file.")
     if not folder.warehouse.exists():
         raise InputError(f"No sales have been loaded in {folder.root}. Run `casp load FILE` first, or try `casp demo`.")
-    return Request(folder, settings, merged, as_of, backtest_weeks, sources, targets)
+    names_methods = "methods" in settings.forecast | given
+    return RunRequest(
+        folder,
+        kind,
+        settings,
+        merged,
+        names_methods,
+        as_of,
+        backtest_weeks,
+        sources,
+        columns,
+        targets,
+        publish,
+        by_weekly_job,
+    )
 
 
 def check_output(workspace: Workspace, name: str) -> Path:
@@ -82,8 +107,7 @@ def check_output(workspace: Workspace, name: str) -> Path:
     return Path(os.path.normpath(path))
 
 
-def _merge_options(configured: Mapping[str, Any], asked: Mapping[str, Any]) -> Options:
-    given = {name: value for name, value in asked.items() if value not in (None, [], ())}
+def _merge_options(configured: Mapping[str, Any], given: Mapping[str, Any]) -> Options:
     if given.keys() & Objective.model_fields.keys():
         configured = {name: value for name, value in configured.items() if name not in Objective.model_fields}
     try:
@@ -95,7 +119,7 @@ def _merge_options(configured: Mapping[str, Any], asked: Mapping[str, Any]) -> O
     return options.model_copy(update=once)
 
 
-def _find_inputs(workspace: Workspace, settings: Settings, asked: Mapping[Kind, str | None]) -> dict[Kind, Path]:
+def _find_inputs(workspace: Workspace, settings: Settings, asked: Mapping[str, str | None]) -> dict[str, Path]:
     paths = {}
     for kind, given in asked.items():
         name = given if given is not None else getattr(settings.inputs, kind, None)

@@ -11,7 +11,7 @@ from tasks.runs.compute import to_parquet
 from tasks.workspace.files import atomic_path
 
 
-class Results:
+class ResultFiles:
     """`pieces` names all the run's pieces, in order. Whole tables are made from them and replace their parts."""
 
     def __init__(self, folder: Path, pieces: Iterable[str]) -> None:
@@ -52,6 +52,14 @@ class Results:
     def scan(self, name: str, pieces: Iterable[str] | None = None) -> pl.LazyFrame:
         files = self.files(name, pieces)
         return pl.scan_parquet(files, glob=False) if files else pl.LazyFrame(schema=SCHEMAS[name])
+
+    def products(self) -> int:
+        return int(self.scan("models").select(pl.n_unique("product")).collect().item())
+
+    def fallbacks(self) -> pl.DataFrame:
+        """Each product for which a method failed, with the first `message`."""
+        failed = self.scan("models").filter(status="fallback").select("product", "message")
+        return failed.unique("product", keep="first", maintain_order=True).collect()
 
     def tables(self, pieces: Iterable[str] | None = None) -> dict[str, pl.LazyFrame]:
         return {name: self.scan(name, pieces) for name in SCHEMAS}

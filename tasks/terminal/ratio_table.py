@@ -12,20 +12,31 @@ _RATIO = pl.col("ratio")
 _DIRECTION = pl.when(_RATIO < 1).then(pl.lit("better")).otherwise(pl.lit("worse"))
 _MARGIN = pl.when((_RATIO - 1).abs() < 0.01).then(pl.lit(", by under 1%")).otherwise(pl.lit(""))
 VERDICT = pl.when("distinct").then(_DIRECTION + _MARGIN).otherwise(pl.lit("cannot tell"))
+_ALTERNATIVES = {"moving-average": "a moving average", "seasonal-naive": "last year", "own": "your own forecast"}
+
+
+def show_gains(gains: pl.DataFrame) -> None:
+    """`gains` is a `scoring.gains` table; all products together are shown."""
+    overall = _ends(gains).filter(pl.col("product").is_null())
+    saved = {name: (1 - pl.col(name)).map_elements("{:.1%}".format, pl.String) for name in ("ratio", "low", "high")}
+    table = overall.sort("reference", maintain_order=True).select(
+        pl.col("reference").replace(_ALTERNATIVES).alias("against"),
+        *_cell_columns(overall),
+        saved["ratio"].alias("loss saved"),
+        pl.format("{} to {}", saved["high"], saved["low"]).alias("95% interval"),
+        verdict=VERDICT,
+    )
+    show_table(table, f"What {gains['method'][0]} gains, in check loss over all products")
 
 
 def show_ratios(ratios: pl.DataFrame, against: str) -> None:
     """`ratios` is a `scoring.loss_ratios` or `scoring.compare` table; the first and last horizons are shown."""
     horizon = pl.col("horizon")
-    shown = ratios.filter((horizon == horizon.min()) | (horizon == horizon.max())).sort(
-        LEVEL_ORDER, "level", "horizon", "quantile", "method"
-    )
+    shown = _ends(ratios)
     _show_by_product(shown.filter(pl.col("product").is_not_null(), horizon == horizon.min()), against)
     overall = shown.filter(pl.col("product").is_null())
     table = overall.select(
-        "level",
-        *(["horizon"] if overall["horizon"].n_unique() > 1 else []),
-        pl.col("quantile").round(6).cast(pl.String),
+        *_cell_columns(overall),
         "method",
         K="k",
         ratio=_digits(_RATIO),
@@ -34,6 +45,17 @@ def show_ratios(ratios: pl.DataFrame, against: str) -> None:
     )
     show_table(table.rename({"interval": "95% interval"}), f"All products: check loss over that of {against}")
     say("\n".join([*scoring.verdicts(ratios), ""]))
+
+
+def _ends(ratios: pl.DataFrame) -> pl.DataFrame:
+    horizon = pl.col("horizon")
+    ends = ratios.filter((horizon == horizon.min()) | (horizon == horizon.max()))
+    return ends.sort(LEVEL_ORDER, "level", "horizon", "quantile", "method")
+
+
+def _cell_columns(ratios: pl.DataFrame) -> list[str | pl.Expr]:
+    horizon = ["horizon"] if ratios["horizon"].n_unique() > 1 else []
+    return ["level", *horizon, pl.col("quantile").round(6).cast(pl.String)]
 
 
 def _show_by_product(ratios: pl.DataFrame, against: str) -> None:

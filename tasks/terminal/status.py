@@ -5,6 +5,7 @@ import polars as pl
 from tasks.loading.quality import list_loads, quality_summary
 from tasks.terminal.console import say, show_table
 from tasks.warehouse import connect
+from tasks.warehouse.published import outdated_warning
 from tasks.warehouse.runs import Run, current_run, list_runs
 from tasks.workspace import Workspace
 
@@ -29,10 +30,18 @@ def show_status(workspace: Workspace, *, all_runs: bool = False) -> None:
     show_table(pl.DataFrame(map(_describe, shown)), title)
     if current := current_run(runs, "forecast"):
         say(f"The published forecast's report is {current.report(workspace).relative_to(workspace.root)}.")
+    if warning := outdated_warning(runs):
+        say(f"Warning: {warning}")
 
 
 def _describe(run: Run) -> dict[str, object]:
-    marks = {"published": run.is_current, f"{run.fallback_products} on fallback": run.fallback_products}
+    marks = {
+        "published": run.is_current,
+        "trial": run.published_at is None,
+        "weekly job": run.by_weekly_job,
+        "from an undone load": run.is_outdated,
+        f"{run.fallback_products} on fallback": run.fallback_products,
+    }
     return {
         "run (UTC)": run.run_id,
         "kind": run.kind,

@@ -6,13 +6,16 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
+from casp.errors import InputError
+from casp.inputs.files import RunKind
 from tasks.warehouse.connection import connect
-from tasks.warehouse.runs import TABLES, Kind, Run, copy_table, current_run, list_runs
+from tasks.warehouse.result_tables import TABLES
+from tasks.warehouse.runs import Run, current_run, find_run, list_runs, mark_published, rows_of
 from tasks.workspace import Workspace
 from tasks.workspace.files import atomic_path
 
 
-def published_folder(workspace: Workspace, kind: Kind) -> Path:
+def published_folder(workspace: Workspace, kind: RunKind) -> Path:
     return workspace.published if kind == "forecast" else workspace.published / kind
 
 
@@ -31,15 +34,46 @@ def refresh_published(workspace: Workspace) -> None:
                 _publish(connection, run, paths)
 
 
+def publish_run(workspace: Workspace, name: str) -> Run:
+    """Put a stored run in the place of the published one."""
+    with connect(workspace) as connection:
+        run = find_run(connection, name)
+    if run.is_outdated:
+        raise InputError(f"Run {run.run_id} saw a load that has since been undone. Run the {run.kind} again.")
+    with connect(workspace, write=True) as connection:
+        run = mark_published(connection, run)
+    refresh_published(workspace)
+    return run
+
+
+def after_undo(workspace: Workspace) -> str | None:
+    """Withdraw the order file if it came from sales that are gone, and say what to do about the forecast."""
+    refresh_published(workspace)
+    with connect(workspace) as connection:
+        return outdated_warning(list_runs(connection))
+
+
+def outdated_warning(runs: list[Run]) -> str | None:
+    live = current_run(runs, "forecast")
+    if live is None or not live.is_outdated:
+        return None
+    return (
+        f"The published forecast, {live.run_id}, was made from a load that has been undone, so no order file is "
+        "published. Do not order from it: replace it by `casp forecast --publish` or `casp weekly`."
+    )
+
+
 def _holds(record: Path, run: Run) -> bool:
     try:
-        return run.run_id in pl.read_parquet(record, columns=["run_id"], glob=False)["run_id"]
+        return (run.run_id, run.revision) in pl.read_parquet(record, columns=["run_id", "revision"], glob=False).rows()
     except (OSError, pl.exceptions.PolarsError):
         return False
 
 
 def _publish(connection: duckdb.DuckDBPyConnection, run: Run, paths: dict[str, Path]) -> None:
-    """Every file is written before any is replaced."""
+    """Every file is written before any is replaced. Of a forecast, one method is published."""
+    method = run.method if run.kind == "forecast" else None
     with ExitStack() as files:
         for table, path in paths.items():
-            copy_table(connection, run, table, files.enter_context(atomic_path(path)))
+            partial = files.enter_context(atomic_path(path))
+            rows_of(connection, run, table, method).to_parquet(str(partial), use_tmp_file=False)

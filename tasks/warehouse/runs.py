@@ -3,39 +3,47 @@
 import glob
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import duckdb
 import polars as pl
 
 from casp.errors import InputError
+from casp.inputs.files import RunKind
 from tasks.warehouse.connection import connect
+from tasks.warehouse.result_tables import TABLES, declare_result_tables
 from tasks.warehouse.statements import sql
 from tasks.workspace import Workspace
-
-Kind = Literal["forecast", "backtest"]
-
-TABLES: dict[Kind, tuple[str, ...]] = {
-    "forecast": ("forecasts", "orders", "models", "explanations", "fans", "history", "flags", "notes"),
-    "backtest": ("forecasts", "orders", "models", "scores", "loss_ratios", "metrics", "order_metrics", "notes"),
-}
 
 
 @dataclass(frozen=True)
 class Run:
     run_id: str
-    kind: Kind
+    kind: RunKind
     created_at: datetime
     origin: date
     products: int
     fallback_products: int
     data_version: str
     settings: dict[str, Any]
+    sales_read_at: datetime
+    by_weekly_job: bool = False
     published_at: datetime | None = None
+    revision: int = 0
     is_current: bool = False
+    is_outdated: bool = False  # It saw a load that has since been undone.
+
+    @property
+    def method(self) -> str:
+        """The one that is published, and that reports lead with."""
+        return str(self.settings["methods"][0])
+
+    @property
+    def is_weekly_publication(self) -> bool:
+        return self.by_weekly_job and self.published_at is not None
 
     def report(self, workspace: Workspace) -> Path:
         return workspace.reports / f"{self.kind}-{self.run_id}.html"
@@ -52,12 +60,18 @@ def list_runs(connection: duckdb.DuckDBPyConnection) -> list[Run]:
     return [Run(**record | {"settings": json.loads(record["settings"])}) for record in records]
 
 
-def current_run(runs: Iterable[Run], kind: Kind) -> Run | None:
+def current_run(runs: Iterable[Run], kind: RunKind) -> Run | None:
     return next((run for run in runs if run.kind == kind and run.is_current), None)
 
 
+def final_forecasts(runs: Iterable[Run]) -> list[Run]:
+    """For each week, oldest first, the forecast that was published last. Trials and outdated runs do not count."""
+    published = [run for run in runs if run.kind == "forecast" and run.published_at and not run.is_outdated]
+    return list({run.origin: run for run in sorted(published, key=lambda run: (run.origin, run.published_at))}.values())
+
+
 def find_run(connection: duckdb.DuckDBPyConnection, name: str) -> Run:
-    """By its id or either end of it, or "forecast" or "backtest" for the published one."""
+    """By its id or either end of it, or by its kind for the published one."""
     runs, name = list_runs(connection), name.strip().lower()
     found = [
         run
@@ -71,43 +85,44 @@ def find_run(connection: duckdb.DuckDBPyConnection, name: str) -> Run:
     return found[0]
 
 
-def store_run(workspace: Workspace, run: Run, files: Mapping[str, list[Path]]) -> Run:
-    """Add the run and its tables, from Parquet files, in one transaction."""
-    with connect(workspace, write=True) as connection:
-        if _supersedes(connection, run):
-            run = replace(run, published_at=utc_now(), is_current=True)
-        record = asdict(run) | {"settings": json.dumps(run.settings)}
-        del record["is_current"]
-        connection.execute(sql("runs/add_run"), record)
-        for table, paths in files.items():
-            if paths:
-                rows = connection.read_parquet([glob.escape(str(path)) for path in paths], hive_partitioning=False)
-                columns = map(duckdb.ColumnExpression, connection.table(table).columns[1:])
-                rows.select(duckdb.ConstantExpression(run.run_id), *columns).insert_into(table)
+def add_run(connection: duckdb.DuckDBPyConnection, run: Run, files: Mapping[str, list[Path]]) -> None:
+    """Add the run, unpublished, and its tables from Parquet files."""
+    declare_result_tables(connection)
+    [statement] = connection.extract_statements(sql("runs/add_run"))
+    record = vars(run) | {"settings": json.dumps(run.settings)}
+    connection.execute(statement, {name: record[name] for name in statement.named_parameters})
+    for table, paths in files.items():
+        if paths:
+            rows = connection.read_parquet([glob.escape(str(path)) for path in paths], hive_partitioning=False)
+            columns = map(duckdb.ColumnExpression, connection.table(table).columns[1:])
+            rows.select(duckdb.ConstantExpression(run.run_id), *columns).insert_into(table)
+
+
+def mark_published(connection: duckdb.DuckDBPyConnection, run: Run) -> Run:
+    run = replace(run, published_at=utc_now(), is_current=True)
+    connection.execute(sql("runs/publish_run"), {"run_id": run.run_id, "published_at": run.published_at})
     return run
 
 
-def _supersedes(connection: duckdb.DuckDBPyConnection, run: Run) -> bool:
-    """A run that saw fewer weeks never replaces the published one, unless that one's last week was since undone."""
-    current = current_run(list_runs(connection), run.kind)
-    if current is None or (run.origin, run.created_at) > (current.origin, current.created_at):
-        return True
-    [(last_week,)] = connection.execute(sql("runs/last_week")).fetchall()
-    return last_week is not None and current.origin > last_week >= run.origin
+def rows_of(
+    connection: duckdb.DuckDBPyConnection, run: Run, table: str, method: str | None = None
+) -> duckdb.DuckDBPyRelation:
+    """One run's rows of a table: of all its methods, or of one."""
+    rows = connection.table(table)
+    for column, value in (("run_id", run.run_id), ("method", method)):
+        if value and column in rows.columns:
+            rows = rows.filter(duckdb.ColumnExpression(column) == duckdb.ConstantExpression(value))
+    return rows
 
 
-def copy_table(connection: duckdb.DuckDBPyConnection, run: Run, table: str, path: Path) -> None:
-    """Write one run's rows of a table as Parquet."""
-    of_run = duckdb.ColumnExpression("run_id") == duckdb.ConstantExpression(run.run_id)
-    connection.table(table).filter(of_run).to_parquet(str(path), use_tmp_file=False)
-
-
-def scan_table(connection: duckdb.DuckDBPyConnection, run: Run, table: str, folder: Path) -> pl.LazyFrame:
+def scan_table(
+    connection: duckdb.DuckDBPyConnection, run: Run, table: str, folder: Path, method: str | None = None
+) -> pl.LazyFrame:
     """One run's rows of a table, copied to a scratch folder so that they can be read after the lock is let go."""
     if table not in TABLES[run.kind]:
         raise InputError(f"A {run.kind} has no table {table!r}. Its tables are {', '.join(TABLES[run.kind])}.")
     path = folder / f"{run.run_id}-{table}.parquet"
-    copy_table(connection, run, table, path)
+    rows_of(connection, run, table, method).to_parquet(str(path), use_tmp_file=False)
     return pl.scan_parquet(path, glob=False).drop("run_id")
 
 
@@ -117,7 +132,9 @@ def prune_runs(workspace: Workspace, keep: int) -> list[Run]:
         return []
     with connect(workspace, write=True) as connection:
         runs = list_runs(connection)
-        old = [run for kind in TABLES for run in [run for run in runs if run.kind == kind][keep:] if not run.is_current]
+        # The weekly job's latest run stays too: it is what tells that other runs are trials.
+        kept = [run for run in runs if run.is_current] + [run for run in runs if run.is_weekly_publication][:1]
+        old = [run for kind in TABLES for run in [run for run in runs if run.kind == kind][keep:] if run not in kept]
         for run in old:
             for table in (*TABLES[run.kind], "runs"):
                 connection.execute(f"delete from {table} where run_id = ?", [run.run_id])

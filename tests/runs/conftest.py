@@ -27,12 +27,12 @@ def shop(loaded, tmp_path):
 @pytest.fixture
 def in_process(monkeypatch):
     """Spare a flow the start of worker processes, and let a test patch the model."""
-    monkeypatch.setattr("tasks.prepare.open_executor", lambda *_, **__: nullcontext(InProcess()))
+    monkeypatch.setattr("tasks.runs.work.open_executor", lambda *_, **__: nullcontext(InProcess()))
 
 
 @pytest.fixture
 def a_batch_per_product(monkeypatch):
-    monkeypatch.setattr("tasks.prepare._batch_rows", lambda _: 1)
+    monkeypatch.setattr("tasks.runs.work._batch_rows", lambda _: 1)
 
 
 @pytest.fixture

@@ -13,11 +13,16 @@ import schemas.outputs  # noqa: F401
 from flows.backtest import backtest_flow
 from flows.forecast import forecast_flow
 from tasks.executors import InProcess
-from tasks.runs import prepare
+from tasks.runs import work
 from tasks.terminal.failures import one_message_on_failure
 from tests.forks import serve_forks
 
-STORAGE_CODE = ("tasks/files.py", "tasks/export.py", "tasks/runs/results.py", "tasks/runs/checkpoints.py")
+STORAGE_CODE = (
+    "tasks/workspace/files.py",
+    "tasks/warehouse/export.py",
+    "tasks/runs/results.py",
+    "tasks/runs/checkpoints.py",
+)
 STORAGE_CODE += tuple(f"tasks/warehouse/{name}.py" for name in ("connection", "runs", "published"))
 
 
@@ -41,7 +46,7 @@ def run(kind, parameters, kill_at_line=None, largest_file=None, die_in_mid_write
     else:
         threading.settrace(trace)
         sys.settrace(trace)
-    prepare.open_executor = lambda *_, **__: nullcontext(InProcess())
+    work.open_executor = lambda *_, **__: nullcontext(InProcess())
     with one_message_on_failure():
         {"forecast": forecast_flow, "backtest": backtest_flow}[kind](**parameters)
     print(next(lines))

@@ -4,7 +4,7 @@ import pytest
 from casp import scoring
 from casp.errors import InputError
 from flows.backtest import backtest_flow
-from tasks import model
+from tasks.runs import work
 from tasks.runs.checkpoints import checkpoint_folder, remove_checkpoints
 from tasks.runs.request import check_request
 from tasks.terminal.compare import compare_runs
@@ -75,7 +75,7 @@ def test_own_forecasts_are_scored_beside_ours_and_two_runs_can_be_compared(shop,
 
 
 def test_an_interrupted_backtest_fits_only_the_batches_that_are_left(shop, monkeypatch, capsys):
-    real, fitted = model.forecast_batch, []
+    real, fitted = work.forecast_batch, []
 
     def stop_at_the_third(job, batch, inputs):
         fitted.append(pl.read_parquet(batch)["product"][0])
@@ -83,7 +83,7 @@ def test_an_interrupted_backtest_fits_only_the_batches_that_are_left(shop, monke
             raise InputError("interrupted")
         return real(job, batch, inputs)
 
-    monkeypatch.setattr(model, "forecast_batch", stop_at_the_third)
+    monkeypatch.setattr(work, "forecast_batch", stop_at_the_third)
     with pytest.raises(InputError):
         backtest_flow(str(shop.root), weeks=3, methods=["casp"])
     run_id = backtest_flow(str(shop.root), weeks=3, methods=["casp"]).run_id
@@ -96,8 +96,7 @@ def test_an_interrupted_backtest_fits_only_the_batches_that_are_left(shop, monke
 def test_only_the_same_data_options_and_files_share_a_checkpoint(shop):
     def interrupted(data="v1", weeks=4, weights="1", **options):
         (shop.root / "weights.csv").write_text(weights)
-        inputs = {"weights": "weights.csv"}
-        request = check_request(str(shop.root), options=options, inputs=inputs, outputs={}, backtest_weeks=weeks)
+        request = check_request(str(shop.root), "backtest", {"weights": "weights.csv"}, options, backtest_weeks=weeks)
         with pytest.raises(KeyboardInterrupt), checkpoint_folder(request, data) as folder:  # noqa: PT012
             remove_checkpoints(shop)
             raise KeyboardInterrupt

@@ -72,7 +72,7 @@ def test_a_killed_worker_changes_no_result_and_a_killed_scheduler_is_one_message
     assert "casp.engine" in modules
     assert not {"duckdb", "prefect"} & set(modules)
 
-    with open_executor(address, is_small=True) as executor:
+    with open_executor(address, 1) as executor:
         with pytest.raises(ZeroDivisionError):
             executor.call(divmod, 1, 0)
         scheduler.kill()
@@ -83,5 +83,5 @@ def test_a_killed_worker_changes_no_result_and_a_killed_scheduler_is_one_message
 
 def test_an_address_that_is_not_one_gets_one_clear_message(monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
-    with pytest.raises(InputError, match="dask_address"), open_executor("nonsense://cluster", is_small=True):
+    with pytest.raises(InputError, match="dask_address"), open_executor("nonsense://cluster", 1):
         pass

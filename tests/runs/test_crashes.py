@@ -5,7 +5,8 @@ import pytest
 
 from tasks.warehouse import connect
 from tasks.warehouse.published import published_folder
-from tasks.warehouse.runs import TABLES, current_run, list_runs
+from tasks.warehouse.result_tables import TABLES
+from tasks.warehouse.runs import current_run, list_runs
 from tests.forks import KILLS, forks_of
 
 # In turn too small for the copy of the sales, for the warehouse's log, and for the warehouse or the report.

@@ -10,7 +10,8 @@ from flows.forecast import forecast_flow
 from schemas.outputs import check_table
 from tasks.terminal.compare import compare_runs
 from tasks.warehouse import connect
-from tasks.warehouse.runs import TABLES, list_runs
+from tasks.warehouse.result_tables import TABLES
+from tasks.warehouse.runs import list_runs
 from tests.runs.support import (
     RETAILER,
     SALES,

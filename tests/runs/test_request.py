@@ -1,8 +1,7 @@
 import pytest
 
 from casp.errors import InputError
-from casp.options import Options
-from flows.cli.run_options import MODEL_OPTIONS
+from flows.forecast import forecast_flow
 from tasks.runs.request import check_request
 
 
@@ -12,18 +11,22 @@ def ask(tmp_path):
     (tmp_path / "plan.csv").touch()
     (tmp_path / "folder.csv").mkdir()
 
-    def check(toml="", *, options=None, inputs=None, outputs=None, **others):
+    def check(toml="", *, options=None, inputs=None, outputs=None, backtest_weeks=None):
         (tmp_path / "casp.toml").write_text(toml)
-        return check_request(str(tmp_path), options=options or {}, inputs=inputs or {}, outputs=outputs or {}, **others)
+        kind = "forecast" if backtest_weeks is None else "backtest"
+        return check_request(
+            str(tmp_path), kind, (inputs or {}) | (outputs or {}), options, backtest_weeks=backtest_weeks
+        )
 
     return check
 
 
-def test_every_model_option_but_the_overrides_has_a_flag():
-    assert set(MODEL_OPTIONS) == set(Options.model_fields) - {
-        "overrides",
-        "known_drivers",
-    }  # The backtest alone has the last.
+def test_the_form_has_a_described_field_for_each_file_and_usual_setting():
+    form = forecast_flow.parameters.properties
+    assert {"plan", "stock", "open_orders", "terms", "adjustments", "order_file", "publish"} <= form.keys()
+    assert {"service_level", "shortage_cost", "holding_cost", "lead_time", "country"} <= form.keys()
+    assert all(field["description"] for field in form.values())
+    assert "poet" in form["methods"]["anyOf"][0]["items"]["enum"]
 
 
 def test_the_command_overrides_the_file_and_the_file_fills_the_rest(ask):
@@ -38,9 +41,9 @@ def test_an_objective_on_the_command_replaces_the_files_objective(ask):
     assert ask(toml, options={"shortage_cost": 4, "holding_cost": 1}).options.probability == 0.8
 
 
-def test_a_backtest_compares_four_methods_unless_it_is_told_others(ask):
+def test_a_backtest_compares_the_slides_rules_and_the_alternatives_unless_it_is_told_others(ask):
     assert ask().options.methods == ("casp",)
-    assert ask(backtest_weeks=4).options.methods == ("casp", "casp-step1", "naive-factor", "unshrunk")
+    assert ask(backtest_weeks=4).options.methods[:4] == ("casp", "casp-step1", "naive-factor", "poet")
     assert ask(backtest_weeks=4, options={"methods": ["poet", "poet"]}).options.methods == ("poet",)
 
 
@@ -61,14 +64,14 @@ def test_input_files_come_from_the_command_or_else_the_settings(ask, tmp_path):
         ({"toml": "[forecast]\nhorizn = 2"}, "(?s)casp.toml.*horizn"),
         ({"toml": '[inputs]\nplan = "gone.csv"', "inputs": {"plan": None}}, "'gone.csv', which casp.toml names"),
         ({"backtest_weeks": 0}, "1 to 520 weeks"),
-        ({"outputs": {"forecasts": "out.txt"}}, r"end its name in \.csv"),
-        ({"outputs": {"forecasts": ""}}, r"end its name in \.csv"),
-        ({"outputs": {"forecasts": "folder.csv"}}, "it is a folder"),
-        ({"outputs": {"forecasts": "plan.csv/out.csv"}}, "Not a directory"),
-        ({"outputs": {"forecasts": "x" * 300 + ".csv"}}, "too long"),
-        ({"outputs": {"forecasts": "published/orders.parquet"}}, "published folder"),
-        ({"outputs": {"forecasts": "./plan.csv"}, "inputs": {"plan": "plan.csv"}}, "already uses that file"),
-        ({"outputs": {"forecasts": "a.csv", "orders": "a.csv"}}, "already uses that file"),
+        ({"outputs": {"out": "out.txt"}}, r"end its name in \.csv"),
+        ({"outputs": {"out": ""}}, r"end its name in \.csv"),
+        ({"outputs": {"out": "folder.csv"}}, "it is a folder"),
+        ({"outputs": {"out": "plan.csv/out.csv"}}, "Not a directory"),
+        ({"outputs": {"out": "x" * 300 + ".csv"}}, "too long"),
+        ({"outputs": {"out": "published/orders.parquet"}}, "published folder"),
+        ({"outputs": {"out": "./plan.csv"}, "inputs": {"plan": "plan.csv"}}, "already uses that file"),
+        ({"outputs": {"out": "a.csv", "orders": "a.csv"}}, "already uses that file"),
     ],
 )
 def test_mistakes_are_refused_by_name(ask, mistake, message):
@@ -78,5 +81,5 @@ def test_mistakes_are_refused_by_name(ask, mistake, message):
 
 def test_a_folder_without_sales_is_refused_and_left_empty(tmp_path):
     with pytest.raises(InputError, match="casp load"):
-        check_request(str(tmp_path), options={}, inputs={}, outputs={"forecasts": "new/out.csv"})
+        check_request(str(tmp_path), "forecast", {"out": "new/out.csv"})
     assert not list(tmp_path.iterdir())

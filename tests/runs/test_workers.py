@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 
 import psutil
@@ -12,25 +13,26 @@ from casp.options import Options
 from tasks.executors import InProcess, open_executor
 from tasks.executors.processes import Pool
 from tasks.executors.threads import in_parallel
+from tasks.runs.compute import warm_up
 
 BUSY_PARENT = """
 import os
 from tasks.executors.processes import Pool
 
-pool = Pool()
+pool = Pool(int, 1)
 print(pool.call(os.getpid), flush=True)
-pool.call(exec, "print('busy', flush=True)\\nwhile True: pass")
+pool.call(exec, "import sys; print('busy', file=sys.stderr, flush=True)\\nwhile True: pass")
 """
 
 
 @pytest.fixture(scope="module")
 def pool():
-    with closing(Pool()) as pool:
+    with closing(Pool(warm_up)) as pool:
         yield pool
 
 
 def test_a_small_job_stays_in_this_process():
-    with open_executor(None, is_small=True) as executor:
+    with open_executor(None, 1) as executor:
         assert isinstance(executor, InProcess)
 
 
@@ -52,8 +54,16 @@ def test_results_keep_the_order_of_their_items(pool):
 
 
 def test_a_worker_that_dies_is_one_clear_message():
-    with closing(Pool()) as pool, pytest.raises(InputError, match="worker process was ended"):
+    with closing(Pool(int, 1)) as pool, pytest.raises(InputError, match="worker process was ended"):
         pool.call(os._exit, 1)
+
+
+def test_closing_the_pool_cancels_its_calls_and_blames_no_memory():
+    with ThreadPoolExecutor() as threads:
+        with closing(Pool(int, 1)) as pool:
+            pool.call(int)
+            calls = [threads.submit(pool.call, time.sleep, 600) for _ in range(2)]
+        assert [type(call.exception()) for call in calls] == [CancelledError] * 2
 
 
 def test_a_busy_worker_dies_with_its_parent():

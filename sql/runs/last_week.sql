@@ -1,1 +1,0 @@
-select max(week) as last_week from sales;

@@ -1,0 +1,2 @@
+update runs set published_at = $published_at
+where run_id = $run_id;

@@ -1,0 +1,25 @@
+"""Steps that several threads may ask for, and that are done once."""
+
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+Step = TypeVar("Step", bound=Callable[..., Any])
+
+
+def once(step: Step) -> Step:
+    """The first caller does a method's work. The others wait for its result, or its error."""
+
+    @wraps(step)
+    def shared(self: object, *arguments: Hashable) -> Any:
+        mine: Future[Any] = Future()
+        first = vars(self).setdefault("_steps", {}).setdefault((step.__name__, *arguments), mine)
+        if first is mine:
+            try:
+                mine.set_result(step(self, *arguments))
+            except BaseException as error:
+                mine.set_exception(error)
+        return first.result()
+
+    return cast(Step, shared)
