@@ -30,10 +30,13 @@ def stored_format(connection: duckdb.DuckDBPyConnection, path: Path) -> int:
 
 def migrate(connection: duckdb.DuckDBPyConnection, version: int) -> None:
     """Bring a warehouse from `version` (0 if empty) to the current format, in one transaction."""
+    from tasks.warehouse.result_tables import declare_result_tables  # It needs polars, which is slow to import.
+
     connection.begin()
     for path in sorted(MIGRATIONS.glob("*.sql")):
         if _number(path) > version:
             connection.execute(path.read_text(encoding="utf-8"))
+    declare_result_tables(connection)
     connection.execute(sql("warehouse/set_format"), {"number": current_format()})
     connection.commit()
 
