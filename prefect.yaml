@@ -3,10 +3,8 @@ name: casp
 
 build:
   # The workspace is CASP_WORKSPACE, or else the folder in which `prefect deploy` runs.
-  - prefect.deployments.steps.run_shell_script:
+  - casp.deployments.workspace:
       id: workspace
-      script: sh -c 'echo "${CASP_WORKSPACE:-$PWD}"'
-      stream_output: false
 
 # Workers import the flows from the installed casp-forecast package.
 pull: []
@@ -14,7 +12,7 @@ pull: []
 definitions:
   common: &common
     parameters:
-      workspace: "{{ workspace.stdout }}"
+      workspace: "{{ workspace.folder }}"
     concurrency_limit: 1
     work_pool:
       name: casp
@@ -25,7 +23,7 @@ definitions:
 deployments:
   - <<: *common
     name: weekly
-    entrypoint: flows.weekly.weekly_flow
+    entrypoint: casp.deployments.weekly_flow
     description: Pull new sales, check the feed, forecast and report, then score the earlier forecasts.
     schedules:
       - cron: 0 6 * * MON
@@ -33,7 +31,7 @@ deployments:
 
   - <<: *common
     name: monthly-backtest
-    entrypoint: flows.monthly.monthly_backtest_flow
+    entrypoint: casp.deployments.monthly_backtest_flow
     description: Replay the last weeks once a month, to see how the forecast is doing.
     schedules:
       - cron: 0 22 1 * *
@@ -41,15 +39,15 @@ deployments:
 
   - <<: *common
     name: load
-    entrypoint: flows.load.load_flow
+    entrypoint: casp.deployments.load_flow
     description: Load sales now, from the given files or else from the configured sources.
 
   - <<: *common
     name: forecast
-    entrypoint: flows.forecast.forecast_flow
+    entrypoint: casp.deployments.forecast_flow
     description: Forecast now, from the sales in the warehouse.
 
   - <<: *common
     name: backtest
-    entrypoint: flows.backtest.backtest_flow
+    entrypoint: casp.deployments.backtest_flow
     description: Backtest now, with methods and weeks of your choice.

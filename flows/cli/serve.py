@@ -36,7 +36,7 @@ def serve(
             complain(
                 f"Note: other casp commands will record their runs at {client.without_password(url)}, as configured."
             )
-        with client.connected_to(server.address), home.announcing(server.address), client.flushing():
+        with client.connected_to(server.address, **home.client_settings), client.flushing():
             from tasks.prefect_server.serving import serve_deployments
 
             serve_deployments(workspace, settings, server)
@@ -57,11 +57,26 @@ def weekly(
 
 
 @app.command()
+def notify() -> None:
+    """Send a test message through the notification block."""
+    from tasks.workspace.settings import read_settings
+
+    workspace = Workspace(Path.cwd())
+    settings = read_settings(workspace)
+    with prefect_session(workspace):
+        from tasks.prefect_server.notify import send_test
+
+        say(f"A test message was sent through the block {send_test(settings.notify, workspace)}.")
+
+
+@app.command()
 def deployments() -> None:
     """Print prefect.yaml, for deploying to your own Prefect server."""
     import yaml
 
+    from tasks.prefect_server.client import quieten_prefect
     from tasks.prefect_server.definitions import read_project
     from tasks.workspace.settings import read_settings
 
+    quieten_prefect()
     say(yaml.safe_dump(read_project(read_settings(Workspace(Path.cwd())).schedule), sort_keys=False).rstrip())

@@ -24,6 +24,7 @@ def prefect_session(workspace: Workspace) -> Iterator[None]:
         if url and not (serving and serving.is_at(url)):
             client.check_server(url)
         else:
-            stack.enter_context(client.connected_to(serving or stack.enter_context(own_server(home)).address))
+            address = serving or stack.enter_context(own_server(home)).address
+            stack.enter_context(client.connected_to(address, **home.client_settings, PREFECT_UI_URL=home.ui_url()))
         with client.flushing():
             yield

@@ -14,6 +14,7 @@ from casp.errors import InputError
 from tasks.workspace import Workspace
 
 LOOPBACK = "127.0.0.1"
+DEFAULT_PORT = 4200
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,9 @@ class ServerHome:
         self.database = self.path / "prefect.db"
         self.log = self.path / "server.log"
         self.password_file = self.path / "password"
+        # Prefect saves each failed run's exception, by default in the user's home.
+        self.client_settings = {"PREFECT_RESULTS_LOCAL_STORAGE_PATH": str(self.path / "storage")}
+        self._last_ui = self.path / "last-ui-address"
         self._profile = self.path / "profiles.toml"
         self._serving = FileLock(self.path / "serve.lock")
 
@@ -75,6 +79,7 @@ class ServerHome:
         """Publish the address as a Prefect profile, which `prefect` reads too if PREFECT_HOME is this folder."""
         import tomlkit
 
+        self._last_ui.write_text(address.ui_url)
         _write_private(self._profile, tomlkit.dumps({"active": "casp", "profiles": {"casp": address.environment}}))
         try:
             yield
@@ -93,6 +98,10 @@ class ServerHome:
                 return None
         except Timeout:
             return Address(profile["PREFECT_API_URL"], profile["PREFECT_API_AUTH_STRING"])
+
+    def ui_url(self) -> str:
+        """Where `casp serve` shows this workspace's runs, or last did, or would."""
+        return self._last_ui.read_text() if self._last_ui.exists() else f"http://{LOOPBACK}:{DEFAULT_PORT}"
 
     def _create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -27,6 +27,7 @@ def child_process(
             stderr=errors,
             # Ctrl-C must reach the command alone, which needs its server to record the interruption.
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # The same, on Windows.
         )
     try:
         yield child
@@ -40,9 +41,12 @@ def child_process(
 
 def when_parent_leaves(stop: Callable[[], None]) -> None:
     """Call `stop`, on another thread, once the parent asks for it or dies."""
+    # On Windows, loading a library inspects standard input, and would wait for a read of it to end.
+    pipe = os.dup(sys.stdin.fileno())
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
 
     def watch() -> None:
-        os.read(sys.stdin.fileno(), 1)
+        os.read(pipe, 1)
         stop()
 
     # A service manager signals every process at once; the parent then stops its children in the right order.

@@ -4,6 +4,7 @@ pyproject.toml pins Prefect's minor version for this module's sake, and tests/op
 function relies on. Prefect is imported inside the functions, because its client and its server need different parts.
 """
 
+import asyncio
 import os
 import runpy
 import sys
@@ -87,3 +88,13 @@ def has_unrecorded_events() -> bool:
     from prefect.server.utilities.messaging.memory import METRICS
 
     return METRICS["events"]["consumed"] < METRICS["events"]["published"]
+
+
+def ever_fires(cron: str, timezone: str) -> bool:
+    """Ask the scheduler's own parser. The client's accepts crons such as 30 February, for which it finds no time."""
+    from prefect.server.schemas.schedules import CronSchedule
+
+    try:
+        return bool(asyncio.run(CronSchedule(cron=cron, timezone=timezone).get_dates(n=1)))
+    except ValueError:
+        return False

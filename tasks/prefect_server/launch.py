@@ -11,6 +11,7 @@ from casp.errors import InputError
 from tasks.prefect_server.address import LOOPBACK, Address, ServerHome
 from tasks.prefect_server.children import child_process
 
+ONE_RUN = "one-run"
 NO_ANALYTICS = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -54,7 +55,7 @@ def own_server(home: ServerHome, *, port: int = 0, one_run: bool = True) -> Iter
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home.path / "ui"),
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
     }
-    arguments = (str(home.database), LOOPBACK, str(port), "one-run" if one_run else "lasting")
+    arguments = (str(home.database), LOOPBACK, str(port), ONE_RUN if one_run else "lasting")
     with child_process("tasks.prefect_server.api", *arguments, environment=environment, log=home.log) as process:
         assert process.stdout
         answer = process.stdout.readline().decode().strip()
@@ -68,6 +69,14 @@ def own_server(home: ServerHome, *, port: int = 0, one_run: bool = True) -> Iter
             raise
         if not one_run:
             _check_alive(process, home)
+
+
+def has_one_run_server(home: ServerHome) -> bool:
+    """Whether a command is running in the workspace with a server of its own."""
+    import psutil
+
+    arguments = (process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"]))
+    return any(str(home.database) in line and ONE_RUN in line for line in arguments)
 
 
 def _check_alive(process: subprocess.Popen[bytes], home: ServerHome) -> None:

@@ -1,12 +1,19 @@
 """Tell the team about a failed, crashed or degraded run, through a Prefect notification block."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import httpx
 from prefect import Flow, State, get_client
+from prefect.blocks.abstract import NotificationError
 from prefect.blocks.core import Block
+from prefect.blocks.notifications import CustomWebhookNotificationBlock
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import BlockDocument, FlowRun
+from prefect.settings import get_current_settings
+from prefect.states import Cancelled
 from prefect.utilities.urls import url_for
 
 from casp.errors import InputError
@@ -16,6 +23,52 @@ from tasks.workspace import Workspace
 from tasks.workspace.settings import read_settings
 
 DEGRADED = "Degraded"
+# Slack, Mattermost, Google Chat and their like all read `text`.
+DEFAULT_JSON = {"text": "{{body}}"}
+
+
+def notify(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+    """A state hook. A command that was interrupted or a run that was cancelled is no news: whoever did it knows."""
+    if state.is_completed() and state.name != DEGRADED:
+        return
+    if not state.is_completed():
+        with get_client(sync_client=True) as client:
+            if end_as_cancelled(client, flow_run):
+                return
+    if flow_run.deployment_id or not state.is_crashed():
+        report(flow.name, flow_run, state)
+
+
+HOOKS: dict[str, Any] = {"on_failure": [notify], "on_crashed": [notify], "on_completion": [notify]}
+
+
+def end_as_cancelled(client: SyncPrefectClient, run: FlowRun) -> bool:
+    """If people asked to cancel the run since it last started, it is Cancelled, however its process then ended."""
+    states = sorted(client.read_flow_run_states(run.id), key=lambda state: state.timestamp)
+    decisive = [state for state in states if state.is_running() or state.is_cancelling()]
+    if was_asked := bool(decisive) and decisive[-1].is_cancelling():
+        client.set_flow_run_state(run.id, Cancelled(message="The run was cancelled."), force=True)
+    return was_asked
+
+
+def report(flow_name: str, run: FlowRun, state: State[Any]) -> None:
+    """Send the run's state, reason and link, or say why that could not be done."""
+    workspace = Workspace(Path(run.parameters.get("workspace", ".")).expanduser().resolve())
+    settings = Notify()
+    with suppress(InputError):  # A broken casp.toml may be the very failure to report.
+        settings = read_settings(workspace).notify
+    subject = f"casp {flow_name}: {state.name}"
+    reason = (state.message or "").removeprefix("Flow run encountered an exception: ").removeprefix("InputError: ")
+    try:
+        if "block" in settings.model_fields_set or find_block(settings):
+            send(settings, subject, f"{reason}\nWorkspace: {workspace.root}\nRun {run.name}: {url_for(run)}")
+    except InputError as error:
+        complain(str(error))
+
+
+def send_test(settings: Notify, workspace: Workspace) -> str:
+    text = f"Failed and degraded runs will be reported here.\nWorkspace: {workspace.root}"
+    return send(settings, "casp: a test message", f"{text}\nRuns: {get_current_settings().ui_url}/runs")
 
 
 def find_block(settings: Notify) -> str | None:
@@ -33,27 +86,29 @@ def find_block(settings: Notify) -> str | None:
     return next((f"{slug}/{name}" for slug in types if block_type in ("", slug)), None)
 
 
-def notify(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
-    """A state hook. A command that was interrupted is no news: whoever stopped it knows."""
-    is_fine = state.is_completed() and state.name != DEGRADED
-    if is_fine or (state.is_crashed() and not flow_run.deployment_id):
-        return
-    workspace = Workspace(Path(flow_run.parameters.get("workspace", ".")).expanduser().resolve())
-    settings = Notify()
-    with suppress(InputError):  # A broken casp.toml may be the very failure to report.
-        settings = read_settings(workspace).notify
-    subject = f"casp {flow.name}: {state.name}"
-    reason = (state.message or "").removeprefix("Flow run encountered an exception: ").removeprefix("InputError: ")
-    body = f"{subject}\n{reason}\nWorkspace: {workspace.root}\nRun {flow_run.name}: {url_for(flow_run)}"
+def send(settings: Notify, subject: str, text: str) -> str:
+    """Return the block that the message went through."""
+    if not (slug := find_block(settings)):
+        raise InputError(
+            f"Nobody was notified: the Prefect server has no notification block named {settings.block!r}. "
+            "Add one under Blocks in its UI."
+        )
     try:
-        if slug := find_block(settings):
-            block: Any = Block.load(slug, _sync=True)  # type: ignore[call-arg]
-            block.notify(body, subject=subject, _sync=True)
-        elif "block" in settings.model_fields_set:
-            complain(f"Nobody was notified: the Prefect server has no notification block named {settings.block!r}.")
+        block: Any = Block.load(slug)
+        if isinstance(block, CustomWebhookNotificationBlock) and not (block.json_data or block.form_data):
+            block.json_data, block.form_data = None if block.method == "GET" else DEFAULT_JSON, None
+        with block.raise_on_failure():
+            block.notify(f"{subject}\n{text}", subject=subject)
     except Exception as error:
-        # The error's text may hold the webhook's address, which is often its secret.
-        complain(f"Nobody was notified: sending through the block {settings.block!r} failed ({type(error).__name__}).")
+        raise InputError(f"Nobody was notified: sending through the block {slug} failed ({_cause(error)}).") from None
+    return slug
 
 
-HOOKS: dict[str, Any] = {"on_failure": [notify], "on_crashed": [notify], "on_completion": [notify]}
+def _cause(error: Exception) -> str:
+    """Never the error's text, which may hold the webhook's address, and that is often its secret."""
+    if isinstance(error, httpx.HTTPStatusError):
+        return f"HTTP {error.response.status_code}"
+    if isinstance(error, NotificationError):
+        status = re.search(r"error=(\d{3})\b", error.log)
+        return f"HTTP {status[1]}" if status else "its address is wrong, or does not answer"
+    return type(error).__name__

@@ -8,9 +8,9 @@ from schemas.settings import Settings
 from tasks.prefect_server.address import ServerHome
 from tasks.prefect_server.definitions import read_project
 from tasks.prefect_server.deployments import register
-from tasks.prefect_server.launch import Server
+from tasks.prefect_server.launch import Server, has_one_run_server
 from tasks.prefect_server.notify import find_block
-from tasks.prefect_server.recovery import recover
+from tasks.prefect_server.recovery import close_commands, close_tasks, recover
 from tasks.prefect_server.worker import work
 from tasks.terminal.console import say
 from tasks.workspace import Workspace
@@ -20,19 +20,30 @@ def serve_deployments(workspace: Workspace, settings: Settings, server: Server) 
     home = ServerHome(workspace)
     definitions = read_project(settings.schedule)["deployments"]
     with get_client(sync_client=True) as client:
+        if not has_one_run_server(home):
+            close_commands(client)
         deployments = [register(client, definition, workspace) for definition in definitions]
         recover(client, deployments)
-        for deployment in deployments:
-            say(f"  {deployment.name:<18}{_when(deployment)}")
-        if block := find_block(settings.notify):
-            say(f"Failed and degraded runs are reported through the block {block}.")
-        else:
-            say(f"To hear of failed runs, add a notification block named {settings.notify.block!r} in the UI.")
-        say(f"Log in with the whole line in {home.password_file}")
-        say(f"Serving at {server.address.ui_url}  (Ctrl-C stops it)")
-        work(definitions[0]["work_pool"]["name"], server)
+        with home.announcing(server.address):
+            _greet(workspace, settings, deployments)
+            say(f"Log in with the whole line in {home.password_file}")
+            say(f"Serving at {server.address.ui_url}  (Ctrl-C stops it)")
+            work(definitions[0]["work_pool"]["name"], server, chore=lambda: close_tasks(client))
         if server.process.poll() is None:
             recover(client, deployments)
+
+
+def _greet(workspace: Workspace, settings: Settings, deployments: list[DeploymentResponse]) -> None:
+    for deployment in deployments:
+        say(f"  {deployment.name:<20}{_when(deployment)}")
+    drop_folder = workspace.root / settings.source.folder
+    if drop_folder.parent == workspace.root:  # One elsewhere may be on a share that is not mounted yet.
+        drop_folder.mkdir(exist_ok=True)
+    say(f"Put each new week's sales in {drop_folder}")
+    if block := find_block(settings.notify):
+        say(f"Failed and degraded runs are reported through the block {block}. Try it with `casp notify`.")
+    else:
+        say(f"To hear of failed runs, add a notification block named {settings.notify.block!r} in the UI.")
 
 
 def _when(deployment: DeploymentResponse) -> str:
