@@ -3,18 +3,16 @@
 from datetime import date
 from typing import Any, cast
 
-from prefect import flow
-
 from flows.fields import with_form
 from flows.forecast import run_model
 from tasks.backtest import report_backtest, score_backtest, show_backtest
-from tasks.prefect_server.notify import HOOKS
+from tasks.prefect_server.flow import casp_flow
 from tasks.publish import Outcome, finish, publish_parquet, store_results, write_outputs
 from tasks.runs.request import check_request
 from tasks.runs.work import open_work
 
 
-@flow(name="backtest", **HOOKS)
+@casp_flow("backtest")
 @with_form("backtest")
 def backtest_flow(
     workspace: str = ".",

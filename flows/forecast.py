@@ -3,19 +3,17 @@
 from datetime import date
 from typing import Any, cast
 
-from prefect import flow
-
 from flows.fields import with_form
 from tasks.forecast import report_forecast, show_forecast
 from tasks.model import check_failures, forecast_pieces
-from tasks.prefect_server.notify import HOOKS
+from tasks.prefect_server.flow import casp_flow
 from tasks.prepare import plan_pieces, read_inputs, snapshot_sales, survey_sales
 from tasks.publish import Outcome, finish, publish_parquet, store_results, write_outputs
 from tasks.runs.request import check_request
 from tasks.runs.work import Work, open_work
 
 
-@flow(name="forecast", **HOOKS)
+@casp_flow("forecast")
 @with_form("forecast")
 def forecast_flow(
     workspace: str = ".",

@@ -3,16 +3,14 @@
 from datetime import date
 from pathlib import Path
 
-from prefect import flow
-
 from flows.backtest import backtest_flow
-from tasks.prefect_server.notify import HOOKS
+from tasks.prefect_server.flow import casp_flow
 from tasks.publish import Outcome
 from tasks.weekly import date_of_run
 from tasks.workspace import Workspace
 
 
-@flow(name="monthly-backtest", **HOOKS)
+@casp_flow("monthly-backtest")
 def monthly_backtest_flow(workspace: str = ".", run_date: date | None = None, weeks: int = 26) -> Outcome:
     """Backtest the weeks up to the run's date, with the options of casp.toml.
 

@@ -4,19 +4,17 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from prefect import flow
-
 from flows.forecast import run_forecast
 from flows.load import load_flow
 from tasks.monitor import score_published
-from tasks.prefect_server.notify import HOOKS
+from tasks.prefect_server.flow import casp_flow
 from tasks.runs.request import check_request
 from tasks.runs.work import open_work
 from tasks.weekly import check_feed, conclude, date_of_run, flag_drift
 from tasks.workspace import Workspace
 
 
-@flow(name="weekly", **HOOKS)
+@casp_flow("weekly")
 def weekly_flow(workspace: str = ".", run_date: date | None = None, force: bool = False) -> Any:
     """Pull new sales, check the feed, forecast and report, then score the earlier forecasts.
 

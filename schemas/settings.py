@@ -1,6 +1,5 @@
 """The shape of casp.toml."""
 
-from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -29,14 +28,8 @@ class Schedule(Table):
     @field_validator("weekly", "monthly_backtest")
     @classmethod
     def _is_cron(cls, cron: str) -> str:
-        from cronsim import CronSim, CronSimError
-
-        try:
-            if len(cron.split()) != 5:
-                raise CronSimError("Not five fields")
-            CronSim(cron, datetime.now())
-        except CronSimError as error:
-            raise ValueError(f'{error}; a cron such as "0 6 * * MON" is minute, hour, day, month, weekday') from None
+        if len(cron.split()) != 5:
+            raise ValueError('not five fields; a cron such as "0 6 * * MON" is minute, hour, day, month, weekday')
         return cron
 
     @field_validator("timezone")

@@ -35,7 +35,7 @@ def test_files_as_editors_save_them(tmp_path, text):
         ("[schedule]\ntimezone = Europe/Zurich", "line 2.*value of timezone"),
         ('[inputs]\nplan = "C:\\plans\\next.csv"', "single quotes"),
         ('[schedule]\ntimezone = "Zurich"', "schedule.timezone = 'Zurich': not a time zone"),
-        ('[schedule]\nweekly = "0 25 * * MON"', "schedule.weekly .*hour"),
+        ('[schedule]\nweekly = "0 6 * MON"', "schedule.weekly .*hour"),
         ("[shedule]", "shedule.*no such setting"),
         ("[forecast]\nservice_level = 95", "forecast.service_level = 95"),
         ("[forecast]\nkeep_runs = 5", "forecast.keep_runs: no such setting"),
