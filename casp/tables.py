@@ -68,11 +68,13 @@ TABLES: dict[str, Table] = {
         _UNIT
         | _WEEK
         | {"lead_time": _WEEKS, **_optional(_SHARE, "service_level"), "order_up_to": _AMOUNT, "mean": _AMOUNT}
-        | _optional(_AMOUNT, "position", "cases", "order_units")
+        | _optional(_NUMBER, "position")
+        | _optional(_AMOUNT, "cases", "order_units")
         | _STATUS
         | _OUTCOME
         # These and the three before `status` are filled for the stores and depots that have stock.
-        | _optional(_AMOUNT, "on_hand", "on_order")
+        | _optional(_NUMBER, "on_hand")
+        | _optional(_AMOUNT, "on_order")
         | _optional(_DATE, "arrival_week")
         # Before this order arrives: the chance of missing a sale, the mean units missed, and the mean stock left.
         | _optional(_SHARE, "run_out_chance")

@@ -44,7 +44,7 @@ def _column(rule: Column) -> pa.Column:
         required=rule.required,
         nullable=not rule.filled,
         description=must_be,
-        metadata={"cell": rule.cell},
+        metadata={"cell": rule.cell, "per_percent": rule.per_percent},
     )
 
 

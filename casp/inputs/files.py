@@ -24,6 +24,7 @@ class Column:
     least: float = -MAX_NUMBER
     most: float = MAX_NUMBER
     whole: bool = False
+    per_percent: float | None = None  # what `1%` is read as, where a percent sign makes sense
 
     @property
     def range_in_words(self) -> str:
@@ -69,18 +70,17 @@ SALES = {"week": needed(DATE), "store": needed(ID), "product": _PRODUCT, "units"
 # In the stores file these are not levels.
 LIFE_CYCLE = {"start_date": DATE, "end_date": DATE, "look_alike": ID}
 
-# Terms of supply. A cost or a shelf life of 0 counts as not given, since that is how many systems export a blank.
-TERMS = {
+# A cost or a shelf life of 0 counts as not given, since that is how many systems export a blank.
+_SUPPLY = {
     "lead_time": _WEEKS,
     "order_every": _WEEKS,
     "order_day": DATE,
     "case_size": Column("number", least=0.001),
     "min_order": AMOUNT,
     "shelf_life": AMOUNT,
-    "shortage_cost": AMOUNT,
-    "holding_cost": AMOUNT,
-    "cost": AMOUNT,
 }
+# A stock file has no costs: columns of those names there are usually totals, and not rates.
+TERMS = _SUPPLY | dict.fromkeys(("shortage_cost", "holding_cost", "cost"), AMOUNT)
 # In a stock file, `due_2` is a delivery at the start of the second week after the sales.
 DUE = {f"due_{week}": AMOUNT for week in range(1, MAX_LEAD_TIME + 1)}
 _PLACE = {"store": ID, "depot": ID}
@@ -107,7 +107,7 @@ FILES: dict[str, InputFile] = {
     "stock": InputFile(
         "the stock",
         "Stock on hand and on order, by store or depot.",
-        _PLACE | {"product": _PRODUCT, "on_hand": needed(NUMBER), "on_order": AMOUNT, "date": DATE} | DUE | TERMS,
+        _PLACE | {"product": _PRODUCT, "on_hand": needed(NUMBER), "on_order": AMOUNT, "date": DATE} | DUE | _SUPPLY,
         key=("store", "depot", "product"),
         runs=("forecast",),
         by_product=True,
@@ -132,7 +132,7 @@ FILES: dict[str, InputFile] = {
         "the adjustments",
         "Planners' changes to the forecast, each with who made it and why.",
         {"product": ID, "category": ID, "store": ID, "chain": ID, "week": needed(DATE), "last_week": DATE}
-        | {"units": AMOUNT, "percent": Column("number", least=-100, most=100_000)}
+        | {"units": AMOUNT, "percent": Column("number", least=-100, most=100_000, per_percent=1)}
         | {"who": needed(TEXT), "why": needed(TEXT)},
         key=("week", "store", "chain", "product", "category"),
         runs=("forecast",),
@@ -148,7 +148,7 @@ FILES: dict[str, InputFile] = {
     "weights": InputFile(
         "the weights",
         "Your own sums of stores: unit, store, weight.",
-        {"unit": needed(ID), "store": needed(ID), "weight": needed(NUMBER)},
+        {"unit": needed(ID), "store": needed(ID), "weight": needed(Column("number", per_percent=0.01))},
         key=("unit", "store"),
         runs=("forecast", "backtest"),
     ),
@@ -161,7 +161,7 @@ OWN_FORECASTS = InputFile(
     {"week": needed(DATE)}
     | dict.fromkeys(("store", "product", "level", "unit"), Column("id", filled=True))
     | {"horizon": Column("number", least=1, most=MAX_OWN_HORIZON, whole=True)}
-    | {"quantile": Column("number", least=0, most=1), "forecast": replace(NUMBER, required=True)},
+    | {"quantile": Column("number", least=0, most=1, per_percent=0.01), "forecast": replace(NUMBER, required=True)},
     key=("week", "store", "product", "level", "unit", "horizon", "quantile"),
     runs=("backtest",),
 )
