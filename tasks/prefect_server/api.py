@@ -13,6 +13,8 @@ from tasks.prefect_server.children import when_parent_leaves
 from tasks.prefect_server.internals import has_unrecorded_events, server_app
 
 DRAIN_SECONDS = 30
+# The UI would fetch each kind of block's logo from the internet.
+OWN_IMAGES_ONLY = (b"content-security-policy", b"img-src 'self' data: blob:")
 
 stop_requested = threading.Event()
 work_to_lose = threading.Event()
@@ -50,6 +52,7 @@ async def serve(listener: socket.socket, database: Path, *, one_run: bool) -> No
     config.load()
     # Stepping through uvicorn's phases, not calling serve(), leaves signals and the moment of stopping to us.
     server = uvicorn.Server(config)
+    server.server_state.default_headers = [OWN_IMAGES_ONLY]
     server.lifespan = config.lifespan_class(config)
     await server.startup([listener])
     if not server.started:

@@ -1,14 +1,17 @@
-"""What all of casp's flows share: they report a bad end, and they let no password into Prefect's records."""
+"""What all of casp's flows share: they report a bad end in plain words, and let no password into the records."""
 
+import logging
 import re
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Flow
+from prefect.logging import get_logger
 from pydantic_core import to_jsonable_python
 
 from tasks.prefect_server.notify import HOOKS
 from tasks.sources.passwords import refuse_password
+from tasks.terminal.failures import explain
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -38,3 +41,14 @@ def _refuse_passwords(value: object) -> None:
             _refuse_passwords(item)
     elif isinstance(value, str) and (uri := _URI.search(value)):
         refuse_password(uri[0])
+
+
+def _in_plain_words(record: logging.LogRecord) -> bool:
+    """A failure that the user can put right is logged as its message. Only a bug keeps its traceback."""
+    if record.exc_info and record.exc_info[1] and (message := explain(record.exc_info[1])):
+        record.msg, record.args, record.exc_info = message, None, None
+    return True
+
+
+for _runs in ("flow_runs", "task_runs"):
+    get_logger(_runs).addFilter(_in_plain_words)

@@ -1,5 +1,6 @@
 """Tell the team about a failed, crashed or degraded run, through a Prefect notification block."""
 
+import json
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -95,13 +96,22 @@ def send(settings: Notify, subject: str, text: str) -> str:
         )
     try:
         block: Any = Block.load(slug)
-        if isinstance(block, CustomWebhookNotificationBlock) and not (block.json_data or block.form_data):
-            block.json_data, block.form_data = None if block.method == "GET" else DEFAULT_JSON, None
+        if isinstance(block, CustomWebhookNotificationBlock):
+            _give_json(block)
         with block.raise_on_failure():
             block.notify(f"{subject}\n{text}", subject=subject)
     except Exception as error:
         raise InputError(f"Nobody was notified: sending through the block {slug} failed ({_cause(error)}).") from None
     return slug
+
+
+def _give_json(webhook: CustomWebhookNotificationBlock) -> None:
+    """The UI's form takes no JSON Data. JSON typed as Form Data stands in for it, and no data means the default."""
+    if not (webhook.json_data or webhook.form_data or webhook.method == "GET"):
+        webhook.json_data, webhook.form_data = DEFAULT_JSON, None
+    elif isinstance(webhook.form_data, str):
+        with suppress(json.JSONDecodeError):
+            webhook.json_data, webhook.form_data = json.loads(webhook.form_data), None
 
 
 def _cause(error: Exception) -> str:
