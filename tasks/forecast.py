@@ -10,6 +10,7 @@ from tasks.runs.reporting import run_info
 from tasks.runs.work import Work
 from tasks.terminal.compare import compare_runs
 from tasks.terminal.console import say, show_table
+from tasks.terminal.orders import show_order_lines
 from tasks.warehouse import connect
 from tasks.warehouse.runs import Run, current_run, final_forecasts, list_runs, scan_table
 
@@ -33,6 +34,8 @@ def report_forecast(work: Work, run: Run) -> None:
 def show_forecast(work: Work, run: Run) -> None:
     """The largest products, and what a trial would change."""
     _show_largest(work)
+    if work.results().scan("orders").select(pl.count("order_units")).collect().item():
+        show_order_lines(work.order_lines(), None if run.is_current else run.run_id)
     with connect(work.request.workspace) as connection:
         live = current_run(list_runs(connection), "forecast")
     if live and not run.is_current and live.origin == run.origin:

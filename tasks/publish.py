@@ -10,17 +10,19 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed
 
+from casp.ordering.order_file import order_file
 from tasks.loading import feed_problems
 from tasks.prefect_server.notify import DEGRADED
-from tasks.runs.kinds import ORDER_FILE
 from tasks.runs.publishing import reason_to_withhold
 from tasks.runs.work import Work
 from tasks.terminal.console import complain, say
+from tasks.terminal.orders import held_summary
 from tasks.warehouse import connect
 from tasks.warehouse.export import write_table
 from tasks.warehouse.published import published_folder, refresh_published
 from tasks.warehouse.result_tables import TABLES
 from tasks.warehouse.runs import Run, add_run, current_run, list_runs, mark_published, prune_runs
+from tasks.workspace.outputs import ORDER_FILE
 
 FALLBACKS_NAMED = 5
 
@@ -84,11 +86,12 @@ def publish_parquet(work: Work) -> None:
 def write_outputs(work: Work) -> None:
     """Write the tables that were asked for to their files."""
     for table, path in work.request.outputs.items():
-        write_table(work.order_file().lazy() if table == ORDER_FILE else work.results().scan(table), path, table)
+        rows = order_file(work.order_lines()).lazy() if table == ORDER_FILE else work.results().scan(table)
+        write_table(rows, path, table)
 
 
 def finish(work: Work, stored: Stored) -> Any:
-    """Prune, and say what was assumed and written. Returns the `Outcome`, in a Degraded state if it is one."""
+    """Prune, and say what was assumed and written. Returns the `Outcome`, in a Degraded state if someone must act."""
     request, results, run = work.request, work.results(), stored.run
     workspace = request.workspace
     if request.settings.keep_runs:
@@ -100,6 +103,8 @@ def finish(work: Work, stored: Stored) -> Any:
             complain(f"Warning: {note}")
         else:
             say(f"Note: {note}")
+    if held := work.order_lines()["held"].count():
+        troubles.append(f"{held_summary(held)} The report and `casp held` list them.")
     fallbacks = results.fallbacks()
     if fallbacks.height:
         trouble = f"{fallbacks.height} of {run.products} products got a fallback forecast"

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from flows.cli import backtest, demo, forecast, load, reproduce, serve, warehouse
+from flows.cli import backtest, demo, forecast, load, orders, reproduce, serve, warehouse
 from tasks.terminal.failures import one_message_on_failure
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _commands in (demo, load, forecast, backtest, serve, warehouse, reproduce):
+for _commands in (demo, load, forecast, orders, backtest, serve, warehouse, reproduce):
     app.add_typer(_commands.app)
 
 

@@ -1,4 +1,4 @@
-"""`casp backtest` and `casp compare`."""
+"""The two backtests, and `casp compare`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,6 +24,20 @@ def backtest(weeks: Weeks = 26, as_of: AsOf = None, **fields: Any) -> None:
         from flows.backtest import backtest_flow
 
         backtest_flow(workspace, weeks, as_of=as_of, **fields)
+
+
+@app.command("inventory-backtest")
+@with_flags("inventory")
+def inventory_backtest(weeks: Weeks = 26, as_of: AsOf = None, **fields: Any) -> None:
+    """Replay past weeks with stock, to see what the orders save.
+
+    It gives cost, lost sales, fill rate, stock and waste, beside those of a moving average with weeks of cover.
+    Options given here override casp.toml. Defaults are in brackets.
+    """
+    with run_session("inventory", fields, as_of=as_of, backtest_weeks=weeks) as workspace:
+        from flows.inventory import inventory_backtest_flow
+
+        inventory_backtest_flow(workspace, weeks, as_of=as_of, **fields)
 
 
 @app.command("compare")

@@ -24,9 +24,9 @@ def status(all_runs: Annotated[bool, typer.Option("--all", help="List every run,
 def export(
     out: Annotated[str, option("--out", "FILE", "A .csv, .parquet or .xlsx file.")],
     run: Annotated[
-        str, typer.Argument(help="A run id or either end of one, or `forecast` or `backtest` for the published run.")
+        str, typer.Argument(help="A run id or either end of one, or a kind of run, such as `backtest`.")
     ] = "forecast",
-    table: Annotated[str, option("--table", "NAME", "Another of the run's tables, such as orders.")] = "forecasts",
+    table: Annotated[str | None, option("--table", "NAME", "Another table, such as orders or order_file.")] = None,
 ) -> None:
     """Write a stored run as CSV, Parquet or Excel."""
     from tasks.warehouse.export import export_run
@@ -38,7 +38,7 @@ def export(
 def prune(keep: Annotated[int, option("--keep", "N", "How many runs of each kind to keep.", min=1)]) -> None:
     """Delete old runs and their reports.
 
-    Sales, and the published forecast and backtest, are never deleted.
+    Sales, and the published runs, are never deleted.
     """
     from tasks.runs.checkpoints import remove_checkpoints
     from tasks.warehouse.runs import prune_runs

@@ -48,7 +48,8 @@ def _remove(folder: Path) -> None:
 
 
 def _fingerprint(request: RunRequest, data_version: str) -> str:
-    digest = hashlib.sha256(repr((data_version, request.as_of, request.backtest_weeks, request.options)).encode())
+    asked = request.kind, request.as_of, request.backtest_weeks, request.options, request.names_methods, request.columns
+    digest = hashlib.sha256(repr((data_version, asked)).encode())
     # A user's own forecasts are scored afterwards, so mending that file does not cost the finished pieces.
     inputs = [(kind, path) for kind, path in request.inputs.items() if kind != "own_forecasts"]
     model = [("model", path) for path in sorted(Path(casp.__file__).parent.rglob("*.py"))]

@@ -1,13 +1,12 @@
-"""What each kind of run is called, and which files it can be asked to write. Light to import."""
+"""The files that each kind of run can be asked to write. Light to import."""
 
 from dataclasses import dataclass
 
 from casp.inputs.files import RunKind
+from tasks.workspace.outputs import ORDER_FILE
 
-ORDER_FILE = "order_file"
 # Commands and flows name an input file as `casp.inputs.files` does, but for these.
 SHORT_NAMES = {"own_forecasts": "own"}
-TITLES: dict[RunKind, str] = {"forecast": "forecast", "backtest": "backtest", "inventory": "inventory backtest"}
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 from casp.errors import InputError
@@ -14,12 +13,11 @@ from casp.options import Objective, Options
 from schemas.settings import Settings
 from tasks.runs.kinds import OUTPUTS, SHORT_NAMES
 from tasks.workspace import Workspace
+from tasks.workspace.outputs import check_output
 from tasks.workspace.settings import read_settings
 
-ENDINGS = (".csv", ".parquet", ".xlsx")
 BACKTEST_METHODS = ("casp", "casp-step1", "naive-factor", "poet", "unshrunk", "seasonal-naive")
 MAX_BACKTEST_WEEKS = 520
-MAX_NAME_BYTES = 225  # File systems allow 255, and the temporary name is longer.
 
 
 @dataclass(frozen=True)
@@ -84,27 +82,6 @@ def check_request(
         publish,
         by_weekly_job,
     )
-
-
-def check_output(workspace: Workspace, name: str) -> Path:
-    """Refuse a file that could not be written once the work is done."""
-    path = workspace.root / Path(name).expanduser()
-    if path.suffix.lower() not in ENDINGS:
-        raise InputError(f"Cannot tell what format to write {name!r} in: end its name in {', '.join(ENDINGS)}.")
-    if len(os.fsencode(path.name)) > MAX_NAME_BYTES:
-        raise InputError(f"Cannot write {name}: its name is too long.")
-    if path.is_dir():
-        raise InputError(f"Cannot write {name}: it is a folder.")
-    if path.resolve().is_relative_to(workspace.published.resolve()):
-        raise InputError(f"Cannot write {name}: casp keeps the published folder for its own files.")
-    if path.exists() and not os.access(path, os.W_OK):
-        raise InputError(f"Cannot write {name}: it is read-only.")
-    folder = next(parent for parent in path.resolve().parents if parent.exists())
-    try:
-        TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"Cannot write {name}, as no file can be made in {folder}: {error.strerror}.") from None
-    return Path(os.path.normpath(path))
 
 
 def _merge_options(configured: Mapping[str, Any], given: Mapping[str, Any]) -> Options:

@@ -122,10 +122,9 @@ class Work:
             tables = self.executor().call(forecast_batch, piece.job, piece.batch.read_bytes(), piece.inputs)
             self.results().save(piece.name, tables)
 
-    def order_file(self) -> pl.DataFrame:
-        from casp.ordering.order_file import order_file
-
-        return order_file(self.results().scan("order_lines").filter(method=self.options().methods[0]).collect())
+    def order_lines(self) -> pl.DataFrame:
+        """Those of the method that is published."""
+        return self.results().scan("order_lines").filter(method=self.options().methods[0]).collect()
 
     def do_all(self) -> None:
         # An error is kept with its step, for the task that asks for it.

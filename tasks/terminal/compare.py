@@ -6,6 +6,7 @@ import polars as pl
 
 from casp.errors import InputError
 from tasks.terminal.console import say, show_table
+from tasks.terminal.orders import show_savings
 from tasks.terminal.ratio_table import LEVEL_ORDER, show_ratios
 from tasks.warehouse import connect
 from tasks.warehouse.runs import Run, find_run, scan_table
@@ -28,7 +29,7 @@ def compare_runs(workspace: Workspace, first_name: str, second_name: str | None 
         raise InputError(f"{first.run_id} is a {first.kind} and {second.run_id} a {second.kind}: name two of a kind.")
     if first == second:
         raise InputError(f"That sets run {first.run_id} against itself. Name another; `casp status` lists them.")
-    names = {"forecast": ("orders",), "backtest": ("forecasts", "models"), "inventory": ("inventory",)}[first.kind]
+    names = {"forecast": ("orders",), "backtest": ("forecasts", "models"), "inventory": ("savings",)}[first.kind]
     with scratch(workspace) as folder:
         with connect(workspace) as connection:
             before, after = (
@@ -42,6 +43,9 @@ def compare_runs(workspace: Workspace, first_name: str, second_name: str | None 
             if others := ratios.filter(pl.col("method") != pl.col("reference"))["reference"].to_list():
                 say(f"Each method is set against itself in the first run, or against {others[0]} if it was not run.")
             show_ratios(ratios, f"the first run ({first.run_id})")
+        elif first.kind == "inventory":
+            for run, tables in ((first, before), (second, after)):
+                show_savings(tables["savings"].collect(), f"Run {run.run_id}")
         else:
             _show_orders(before["orders"].filter(method=first.method), after["orders"].filter(method=second.method))
 

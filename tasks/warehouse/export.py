@@ -7,12 +7,14 @@ from typing import Any
 import polars as pl
 
 from casp.errors import InputError
-from tasks.runs.request import check_output
 from tasks.terminal.console import complain, say
 from tasks.warehouse import connect
+from tasks.warehouse.order_file import stored_order_file
+from tasks.warehouse.result_tables import TABLES
 from tasks.warehouse.runs import find_run, scan_table
 from tasks.workspace import Workspace
 from tasks.workspace.files import atomic_path, scratch
+from tasks.workspace.outputs import ORDER_FILE, check_output
 
 EXCEL_ROWS = 1_048_575  # One more is the header.
 LEADING_COLUMNS = ("method", "product", "level", "unit", "week", "horizon", "quantile", "forecast")
@@ -21,15 +23,22 @@ _FORMULA = r"^'*(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+\-]?[0-9]*\.?[0-9]*$"
 
 
-def export_run(workspace: Workspace, run_name: str, table: str, out: str) -> None:
+def export_run(workspace: Workspace, run_name: str, table: str | None, out: str) -> None:
+    """Without `table`, the run's forecasts, or an inventory backtest's results."""
     path = check_output(workspace, out)
     with connect(workspace) as connection:
         run = find_run(connection, run_name)
+    table = table or TABLES[run.kind][0]
+    if table == ORDER_FILE and run.is_outdated:
+        raise InputError(f"Run {run.run_id} saw a load that has since been undone. Forecast again before you order.")
     with scratch(workspace) as folder:
         with connect(workspace) as connection:
-            rows = scan_table(connection, run, table, folder)
+            if table == ORDER_FILE and run.kind == "forecast":
+                rows = stored_order_file(connection, run).lazy()
+            else:
+                rows = scan_table(connection, run, table, folder)
         write_table(rows, path, table)
-    say(f"Wrote the {table} of {run.kind} {run.run_id} to {out}.")
+    say(f"Wrote the {table.replace('_', ' ')} of {run.kind} {run.run_id} to {out}.")
 
 
 def write_table(table: pl.LazyFrame, path: Path, name: str) -> None:
@@ -42,6 +51,7 @@ def write_table(table: pl.LazyFrame, path: Path, name: str) -> None:
             case ".parquet":
                 table.sink_parquet(partial)
             case ".csv":
+                table = _in_whole_numbers(table) if name == ORDER_FILE else table
                 _without_formulas(_flat(table), path).sink_csv(partial)
             case _:
                 _write_excel(_flat(table), partial, name)
@@ -50,6 +60,11 @@ def write_table(table: pl.LazyFrame, path: Path, name: str) -> None:
 def _flat(table: pl.LazyFrame) -> pl.LazyFrame:
     """A list of numbers becomes one cell."""
     return table.with_columns(pl.col(pl.List(pl.Float64)).cast(pl.List(pl.String)).list.join(" "))
+
+
+def _in_whole_numbers(lines: pl.LazyFrame) -> pl.LazyFrame:
+    """An ERP may refuse 12.0 where it wants 12. Goods sold by weight keep their fractions."""
+    return lines.with_columns(pl.col("cases", "units").round(6).cast(pl.String).str.strip_suffix(".0"))
 
 
 def _without_formulas(table: pl.LazyFrame, path: Path) -> pl.LazyFrame:

@@ -9,10 +9,13 @@ import polars as pl
 from casp.errors import InputError
 from casp.inputs.files import RunKind
 from tasks.warehouse.connection import connect
+from tasks.warehouse.export import write_table
+from tasks.warehouse.order_file import stored_order_file
 from tasks.warehouse.result_tables import TABLES
 from tasks.warehouse.runs import Run, current_run, find_run, list_runs, mark_published, rows_of
 from tasks.workspace import Workspace
 from tasks.workspace.files import atomic_path
+from tasks.workspace.outputs import ORDER_FILE
 
 
 def published_folder(workspace: Workspace, kind: RunKind) -> Path:
@@ -20,9 +23,17 @@ def published_folder(workspace: Workspace, kind: RunKind) -> Path:
 
 
 def refresh_published(workspace: Workspace) -> None:
-    """Make the published folder match the warehouse. This also finishes the work of a run that was killed."""
+    """Make the published folder match the warehouse. This also finishes the work of a run that was killed.
+
+    An order file that an ERP has moved away is not written again, since its orders would then go out twice.
+    """
     with connect(workspace) as connection:
         runs = list_runs(connection)
+        live = current_run(runs, "forecast")
+        order_files = [workspace.published / f"{ORDER_FILE}{ending}" for ending in (".csv", ".parquet")]
+        if live is None or live.is_outdated:
+            while order_files:
+                order_files.pop().unlink(missing_ok=True)
         for kind, tables in TABLES.items():
             # The run's own record is replaced last, so it vouches for the other files.
             paths = {table: published_folder(workspace, kind) / f"{table}.parquet" for table in ("runs", *tables)}
@@ -31,7 +42,7 @@ def refresh_published(workspace: Workspace) -> None:
                 for path in paths.values():
                     path.unlink(missing_ok=True)
             elif not _holds(paths["runs"], run):
-                _publish(connection, run, paths)
+                _publish(connection, run, paths, order_files if kind == "forecast" else [])
 
 
 def publish_run(workspace: Workspace, name: str) -> Run:
@@ -70,10 +81,12 @@ def _holds(record: Path, run: Run) -> bool:
         return False
 
 
-def _publish(connection: duckdb.DuckDBPyConnection, run: Run, paths: dict[str, Path]) -> None:
-    """Every file is written before any is replaced. Of a forecast, one method is published."""
+def _publish(connection: duckdb.DuckDBPyConnection, run: Run, paths: dict[str, Path], order_files: list[Path]) -> None:
+    """Every table is written before any is replaced. Of a forecast, one method is published."""
     method = run.method if run.kind == "forecast" else None
     with ExitStack() as files:
         for table, path in paths.items():
             partial = files.enter_context(atomic_path(path))
             rows_of(connection, run, table, method).to_parquet(str(partial), use_tmp_file=False)
+        for path in order_files:
+            write_table(stored_order_file(connection, run).lazy(), path, ORDER_FILE)

@@ -6,12 +6,14 @@ import polars as pl
 from casp import tables
 from casp.inputs.files import EVERY_RUN, RunKind
 
-# Made from the model's tables once a run is whole, and declared by their migrations alone.
-_SUMMARIES: dict[RunKind, tuple[str, ...]] = {
+# Filled once the model has run. All but the last are declared by their migrations.
+_LATER: dict[RunKind, tuple[str, ...]] = {
+    "forecast": ("releases",),
     "backtest": ("gains", "loss_ratios", "metrics", "order_metrics", "category_metrics"),
+    "inventory": ("savings",),
 }
 TABLES: dict[RunKind, tuple[str, ...]] = {
-    kind: (*(name for name, table in tables.TABLES.items() if kind in table.runs), *_SUMMARIES.get(kind, ()))
+    kind: (*(name for name, table in tables.TABLES.items() if kind in table.runs), *_LATER.get(kind, ()))
     for kind in EVERY_RUN
 }
 _SQL_TYPES = {
@@ -26,7 +28,9 @@ _SQL_TYPES = {
 
 def declare_result_tables(connection: duckdb.DuckDBPyConnection) -> None:
     """Add the tables and columns that are missing. To rename or drop one takes a migration."""
-    for name, schema in tables.SCHEMAS.items():
+    from casp.ordering import savings
+
+    for name, schema in (tables.SCHEMAS | {"savings": savings.SCHEMA}).items():
         connection.execute(f"create table if not exists {name} (run_id varchar not null)")
         present = connection.table(name).columns
         for column, dtype in pl.Schema(schema).items():

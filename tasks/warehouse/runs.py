@@ -139,5 +139,6 @@ def prune_runs(workspace: Workspace, keep: int) -> list[Run]:
             for table in (*TABLES[run.kind], "runs"):
                 connection.execute(f"delete from {table} where run_id = ?", [run.run_id])
     for run in old:
-        run.report(workspace).unlink(missing_ok=True)
+        for page in workspace.reports.glob(f"{run.report(workspace).stem}*.html"):
+            page.unlink(missing_ok=True)
     return old

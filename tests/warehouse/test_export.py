@@ -54,7 +54,7 @@ def test_a_table_past_excels_limit_is_refused_and_nothing_is_written(workspace, 
 
 
 def test_an_unknown_table_is_answered_with_the_known_ones(exported):
-    with pytest.raises(InputError, match="Its tables are forecasts, .*orders"):
+    with pytest.raises(InputError, match=r"Its tables are forecasts, .*orders"):
         exported("out.csv", table="runs; drop table runs")
 
 

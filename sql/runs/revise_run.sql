@@ -1,0 +1,2 @@
+update runs set revision = revision + 1
+where run_id = $run_id;
