@@ -2,7 +2,7 @@
 
 from tasks.report.artifacts import publish_backtest_artifacts, publish_forecast_artifacts, publish_table_artifact
 from tasks.report.backtest import write_backtest_report
-from tasks.report.forecast import write_forecast_report
+from tasks.report.forecast import write_forecast_report, write_pair_page
 from tasks.report.run import Background, RunInfo
 
 __all__ = [
@@ -13,4 +13,5 @@ __all__ = [
     "publish_table_artifact",
     "write_backtest_report",
     "write_forecast_report",
+    "write_pair_page",
 ]

@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from tasks.report import scores
-from tasks.report.attention import fallbacks
+from tasks.report.catalogue import catalogue
 from tasks.report.formats import precise
-from tasks.report.page import pack_json, start_packing_plotly, write_page
+from tasks.report.page import Page
 from tasks.report.run import LazyTables, Outline, RunInfo
 from tasks.report.scores import ALL_PRODUCTS
 
@@ -19,15 +19,16 @@ MAX_CHART_POINTS = 300_000
 def write_backtest_report(path: Path, run: RunInfo, tables: LazyTables, products: pl.DataFrame | None = None) -> None:
     """Write one HTML file that needs nothing else.
 
-    Beside the backtest's own tables, `tables` has its weekly_losses, loss_ratios, metrics and order_metrics.
+    Beside the backtest's own tables, `tables` has its weekly_losses, loss_ratios, gains, metrics and order_metrics.
+    `products` is the product master.
     """
-    plotly = start_packing_plotly()
+    page = Page("backtest.html", run, tables)
     ratios = tables["loss_ratios"].collect()
-    context = _results(run, tables, ratios) if ratios.height else {"overall": None, "packed": {}}
-    write_page(path, "backtest.html", run, tables, plotly, fallbacks=fallbacks(tables), **context)
+    context = _results(page, run, tables, ratios) if ratios.height else {"overall": None}
+    page.write(path, catalogue(ratios["product"].drop_nulls(), products), **context)
 
 
-def _results(run: RunInfo, tables: LazyTables, ratios: pl.DataFrame) -> dict[str, Any]:
+def _results(page: Page, run: RunInfo, tables: LazyTables, ratios: pl.DataFrame) -> dict[str, Any]:
     from casp.scoring import verdicts
 
     outline = Outline.of(run, ratios.lazy())
@@ -38,7 +39,9 @@ def _results(run: RunInfo, tables: LazyTables, ratios: pl.DataFrame) -> dict[str
     is_listed, is_charted = (ALL_PRODUCTS | pl.col("product").is_in(products) for products in (listed, charted))
     rows = scores.ratio_rows(ratios.filter(is_listed), tables["metrics"])
     misses = scores.worst_misses(tables, outline).filter(is_charted)
-    data = {
+    gains = scores.gain_rows(tables.get("gains", ratios.lazy().clear()).filter(is_listed).collect(), outline)
+    data: dict[str, Any] = {
+        "gains": gains,
         "ratios": rows,
         "misses": misses,
         "weekly": precise(scores.loss_by_week(tables["metrics"]).filter(is_charted).collect()),
@@ -49,6 +52,7 @@ def _results(run: RunInfo, tables: LazyTables, ratios: pl.DataFrame) -> dict[str
         "charted": charted,
         "cell": cell,
     }
+    page.add_data("data", **data)
     # A one-week order is the forecast over again.
     orders = tables["order_metrics"].filter(ALL_PRODUCTS, pl.col("lead_time") > 1).collect()
     return {
@@ -63,7 +67,8 @@ def _results(run: RunInfo, tables: LazyTables, ratios: pl.DataFrame) -> dict[str
         "product_count": ratios["product"].drop_nulls().n_unique(),
         "listed": len(listed),
         "charted": len(charted),
-        "packed": {"data": pack_json(data)},
+        "gains": gains.filter(ALL_PRODUCTS, horizon=cell["horizon"], quantile=cell["quantile"]),
+        "gains_by_product": gains.filter(~ALL_PRODUCTS, **cell),
     }
 
 

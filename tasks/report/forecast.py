@@ -1,93 +1,100 @@
-"""The report of one forecast."""
+"""The report of one forecast, and the page of one product in one place."""
 
-import zlib
-from datetime import timedelta
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from casp.tables import SCHEMAS
-from tasks.report.attention import fallbacks, flagged_stores
-from tasks.report.fans import fit_fans
-from tasks.report.formats import precise
-from tasks.report.orders import headline, largest_changes, order_groups, order_rows
-from tasks.report.page import pack, pack_json, start_packing_plotly, write_page
-from tasks.report.run import Background, LazyTables, Outline, RunInfo
-
-# What 10 MB leaves beside the charting library and the page's own text.
-DATA_BYTES = 6_500_000
-# Digits and commas deflate to under four bits each, and base64 adds a third.
-BYTES_PER_DIGIT = 0.65
-MAX_SPECTRA = 2_000
-EIGENVALUES_PAST_K = 15
+from casp.errors import InputError
+from tasks.report.analysts import model_rows
+from tasks.report.catalogue import catalogue
+from tasks.report.categories import category_rows
+from tasks.report.orders import headline, listed_orders, read_orders, read_previous, with_stores_sums
+from tasks.report.page import Page
+from tasks.report.run import UNIT, Background, LazyTables, Outline, RunInfo
+from tasks.report.series import Calendar, describe_series, most_wanted
+from tasks.report.worklist import Worklist, worklists
 
 
-def write_forecast_report(
-    path: Path, run: RunInfo, tables: LazyTables, background: Any, stores: pl.DataFrame | None = None
-) -> None:
-    """Write one HTML file that needs nothing else."""
-    background = background if stores is None else Background(stores, previous_orders=background)
-    previous_orders, stores = background.previous_orders, background.stores
-    plotly = start_packing_plotly()
-    outline = Outline.of(run, tables["orders"])
-    orders = outline.of_method(tables["orders"])
-    previous = outline.of_method(pl.LazyFrame(schema=SCHEMAS["orders"]) if previous_orders is None else previous_orders)
-    now, before = (headline(table, outline.level).collect().row(0, named=True) for table in (orders, previous))
-    groups = order_groups(orders, outline)
-    rows = order_rows(tables, outline, groups, previous, stores)
-    models = _models(outline.of_method(tables["models"]), groups.filter(level="total"))
-    flags, flag_counts, flags_left_out = flagged_stores(tables, stores, outline.level)
-    changes = largest_changes(orders, previous, outline.level)
-    origin = tables["models"].select(pl.max("origin")).collect().item()
+class _Forecast:
+    """What both pages are made from."""
 
-    data = pack_json({"orders": rows, "models": models, "flags": flags, **changes})
-    fans = fit_fans(tables, outline, rows, origin, int(max(DATA_BYTES - len(data), 100_000) / BYTES_PER_DIGIT))
-    write_page(
-        path,
-        "forecast.html",
-        run,
-        tables,
-        plotly,
-        outline=outline,
-        now=now,
-        before=before if before["first_week"] else None,
-        changes=changes,
-        origin=origin,
-        first_week=origin + timedelta(weeks=1),
-        store_count=orders.filter(level="store").select(pl.n_unique("unit")).collect().item(),
-        orders=rows,
-        partial_levels=_partial_levels(groups),
-        models=models,
-        flags=flags,
-        flag_counts=flag_counts,
-        flags_left_out=flags_left_out,
-        fallbacks=fallbacks(tables),
-        fans=fans,
-        packed={
-            "data": data,
-            "weeks": pack_json({"past": fans.past_weeks, "coming": fans.coming_weeks}),
-            "fans": pack(fans.text.encode(), zlib.Z_HUFFMAN_ONLY),
-        },
-    )
-
-
-def _models(models: pl.LazyFrame, products: pl.DataFrame) -> pl.DataFrame:
-    """One row per product, largest first, with the leading part of its spectrum."""
-    lengths = pl.when(pl.col("group") < MAX_SPECTRA).then(pl.col("k").fill_null(0) + EIGENVALUES_PAST_K).otherwise(0)
-    finite = pl.when(pl.element().is_finite()).then(pl.element().round_sig_figs(4))
-    return precise(
-        models.join(products.lazy().select("product", "group"), on="product", how="left")
-        .sort("group", "product", nulls_last=True)
-        .select(
-            *("product", "status", "stores", "weeks", "k", "noise", "tau", "beta"),
-            pl.col("eigenvalues", "thresholds").fill_null([]).list.head(lengths).list.eval(finite),
+    def __init__(self, run: RunInfo, tables: LazyTables, background: Background) -> None:
+        self._tables, self._background = tables, background
+        models = tables["models"].select("product", "origin").collect()
+        origin: date = models.select(pl.max("origin")).item()
+        self.outline = outline = Outline.of(run, tables["orders"])
+        self.calendar = Calendar.of(tables, origin)
+        self.previous = read_previous(background, outline)
+        codes = [models["product"], self.previous["product"].unique()]
+        self.product_count = models["product"].n_unique()
+        self.products = catalogue(pl.concat(codes), background.products)
+        orders = read_orders(run, tables, outline, self.products)
+        self.headline = headline(orders, self.previous, outline.level)
+        self.worklists: dict[str, Worklist] = worklists(
+            tables, outline, background, orders=orders, previous=self.previous, products=self.products, origin=origin
         )
-        .collect()
+        self.orders = with_stores_sums(orders, background.stores) if self.headline["has_stock"] else orders
+
+    def series(self, keys: pl.DataFrame) -> pl.DataFrame:
+        return describe_series(
+            keys, self._tables, self.outline, self._background, orders=self.orders, calendar=self.calendar
+        )
+
+    def page_data(self) -> dict[str, Any]:
+        return {
+            "past": self.calendar.past,
+            "coming": self.calendar.coming,
+            "levels": self.outline.levels,
+            "lines": pl.concat(
+                [worklist.lines.with_columns(kind=pl.lit(kind)) for kind, worklist in self.worklists.items()]
+                or [pl.DataFrame()]
+            ),
+        }
+
+
+def write_forecast_report(path: Path, run: RunInfo, tables: LazyTables, background: Background) -> None:
+    """Write one HTML file that needs nothing else."""
+    page = Page("forecast.html", run, tables)
+    forecast = _Forecast(run, tables, background)
+    outline, calendar = forecast.outline, forecast.calendar
+    listed = listed_orders(forecast.orders, forecast.previous, forecast.headline["has_stock"])
+    series = forecast.series(most_wanted(forecast.orders, [w.lines for w in forecast.worklists.values()], calendar))
+    categories = category_rows(tables, outline, forecast.products, calendar)
+    models = model_rows(tables, outline, forecast.orders)
+    stores = background.stores.cast(pl.String)
+    page.add_data("data", **forecast.page_data(), orders=listed, categories=categories, stores=stores)
+    page.add_data("series", series=series)
+    page.add_data("models", models=models)
+    page.write(
+        path,
+        forecast.products,
+        outline=outline,
+        calendar=calendar,
+        now=forecast.headline,
+        product_count=forecast.product_count,
+        worklists=forecast.worklists,
+        orders=listed,
+        orders_left_out=forecast.orders.height - listed.height,
+        categories=categories,
+        models=models,
     )
 
 
-def _partial_levels(groups: pl.DataFrame) -> dict[str, int]:
-    """For each level that the page lacks some products of, the number that it has."""
-    counts = groups.group_by("level", maintain_order=True).agg(pl.sum("shown"), whole=pl.all("shown"))
-    return dict(counts.filter(~pl.col("whole")).select("level", "shown").iter_rows())
+def write_pair_page(
+    path: Path, run: RunInfo, tables: LazyTables, background: Background, product: str, unit: str
+) -> None:
+    """Draw and explain one product in one store, chain or "total". `tables` need only that product's rows."""
+    places = pl.concat(
+        [tables["orders"].select(UNIT), tables["flags"].select("product", level=pl.lit("store"), unit="store")]
+    )
+    # A store and a chain may have the same id.
+    keys = places.filter(product=product, unit=unit).sort(pl.col("level") != "store").head(1).collect()
+    if keys.is_empty():
+        raise InputError(f"Run {run.run_id} has no forecast of product {product!r} for {unit!r}.")
+    page = Page("pair.html", run, tables)
+    forecast = _Forecast(run, tables, background)
+    page.add_data("data", **forecast.page_data())
+    page.add_data("series", series=forecast.series(keys))
+    page.write(path, forecast.products.filter(product=product), calendar=forecast.calendar, **keys.row(0, named=True))

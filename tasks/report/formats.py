@@ -31,6 +31,21 @@ def number(value: float) -> str:
     return f"{value + 0.0:,.4f}".rstrip("0").removesuffix(".")
 
 
+def rough(quantity: float) -> str:
+    """One quantity, rounded as by `readable`."""
+    return number(round(quantity) if abs(quantity) >= 10 else float(f"{quantity:.2g}"))
+
+
+def units(quantity: float) -> str:
+    amount = rough(quantity)
+    return f"{amount} unit{'' if amount == '1' else 's'}"
+
+
+def money(value: float) -> str:
+    """With no symbol, as the product master names no currency."""
+    return f"{value:z,.{2 if 0 < abs(value) < 10 else 0}f}"
+
+
 def percent(value: float) -> str:
     """A chance, with as many decimals as it takes not to read as certain or impossible."""
     nearest_end = min(value, 1 - value)
@@ -62,7 +77,11 @@ def _signed(spell: Callable[[float], str]) -> Callable[[float], str]:
 
 FORMATS: dict[str, Callable[[Any], str]] = {
     "text": str,
+    "product": str,
+    "place": lambda unit: "All stores" if unit == "total" else unit,
+    "amount": str,
     "day": day,
+    "money": money,
     "number": number,
     "signed": _signed(number),
     "percent": percent,

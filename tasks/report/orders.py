@@ -1,118 +1,112 @@
-"""A forecast's orders, with last run's beside them and the parts that they are made of."""
+"""A forecast's orders, with their value and the previous run's beside them."""
+
+from typing import Any
 
 import polars as pl
 
+from casp.tables import SCHEMAS
+from tasks.report.catalogue import with_money
 from tasks.report.formats import readable, readable_gap
-from tasks.report.run import UNIT, LazyTables, Outline
+from tasks.report.run import UNIT, Background, LazyTables, Outline, RunInfo
 
-MAX_ROWS = 45_000
-LARGEST_CHANGES = 5
-PARTS = ["base", "season", "promotion", "shrinkage"]
+MAX_ROWS = 120_000
+IS_STORE = pl.col("level") == "store"
+IS_SENT = (pl.col("order_units") > 0) & pl.col("held").is_null()
+_AMOUNTS = ["order_units", "cases", "value"]
 
 
-def order_groups(orders: pl.LazyFrame, outline: Outline) -> pl.DataFrame:
-    """One row per product and level, most wanted first; `shown` says whether the page has room for its units.
-
-    Every product's total is shown, then each level in turn for the largest products.
-    """
-    levels = sorted(outline.levels, key=lambda level: (level != "total", level == "store"))
-    return (
-        orders.group_by("product", "level")
-        .agg(pl.len().alias("units"), pl.sum("mean"))
-        .collect(engine="streaming")
-        .with_columns(
-            place=pl.col("level").replace_strict(
-                {level: levels.index(level) for level in levels}, return_dtype=pl.Int32
-            ),
-            size=pl.col("mean").filter(pl.col("level") != "weighted").max().over("product"),
-        )
-        .sort("place", "size", "product", descending=[False, True, False])
-        .with_row_index("group")
-        .select("group", "product", "level", "units", shown=(pl.col("place") == 0) | (pl.cum_sum("units") <= MAX_ROWS))
+def read_orders(run: RunInfo, tables: LazyTables, outline: Outline, products: pl.DataFrame) -> pl.DataFrame:
+    """The first method's orders at every level, with the `value` of each at cost."""
+    orders = outline.of_method(tables["orders"]).drop("method", "origin", "actual", "scored_forecast").collect()
+    return with_money(orders, products).with_columns(
+        value=pl.col("order_units") * pl.col("cost"),
+        # Customers who wait are served from the order, so nothing is missed.
+        units_missed=pl.col("units_short") * (not run.settings.get("back_orders")),
     )
 
 
-def order_rows(
-    tables: LazyTables, outline: Outline, groups: pl.DataFrame, previous: pl.LazyFrame, stores: pl.DataFrame
-) -> pl.DataFrame:
-    """One row per product and unit that the page shows, in the order of `groups`. Other methods get a column each."""
-    orders = outline.of_method(tables["orders"])
-    rows = (
-        orders.drop("cases", "order_units")
-        .join(groups.lazy().filter("shown"), on=["product", "level"])
-        .collect(engine="streaming")
-    )
-    rivals = {f"method {name}": tables["orders"].filter(method=name) for name in outline.methods[1:]}
-    additions = [
-        outline.of_method(tables["explanations"]).drop("method"),
-        _cases(orders, stores),
-        previous.select(*UNIT, previous="order_up_to"),
-        *(rival.select(*UNIT, pl.col("order_up_to").alias(name)) for name, rival in rivals.items()),
-    ]
-    wanted = rows.lazy().select(UNIT)
-    for addition in pl.collect_all(
-        [table.join(wanted, on=UNIT, how="semi") for table in additions], engine="streaming"
-    ):
-        rows = rows.join(addition, on=UNIT, how="left")
-    quantities = {name: pl.col(name) for name in ["order_up_to", "mean", "previous", "position", *PARTS, *rivals]} | {
-        "later_weeks": pl.when(pl.col("lead_time") > 1).then(pl.col("mean") - pl.sum_horizontal(PARTS)),
-    }
-    return rows.sort("group", "order_up_to", "unit", descending=[False, True, False]).select(
-        *UNIT,
-        "status",
-        pl.col("cases", "order_units", "service_level", "shrinkage_factor").fill_nan(None).round(4),
-        change=_relative_change(),
-        safety=readable_gap(pl.col("order_up_to"), pl.col("mean")),
-        **{name: readable(quantity) for name, quantity in quantities.items()},
-    )
+def read_previous(background: Background, outline: Outline) -> pl.DataFrame:
+    """The previous run's orders, by this run's method if it has that one."""
+    previous = background.previous_orders
+    previous = pl.LazyFrame(schema=SCHEMAS["orders"]) if previous is None else previous
+    methods = previous.select(pl.col("method").unique(maintain_order=True)).collect()["method"].to_list()
+    method = next((name for name in [outline.method, *methods] if name in methods), outline.method)
+    return previous.filter(method=method).select(*UNIT, "origin", "lead_time", "order_up_to", "mean").collect()
 
 
-def _cases(orders: pl.LazyFrame, stores: pl.DataFrame) -> pl.LazyFrame:
-    """Stores order whole cases; a chain's and the total's are the sums of their stores'."""
-    amounts = ["cases", "order_units"]
-    ordered = orders.filter(pl.col("level") == "store", pl.col("cases").is_not_null())
-    if ordered.head(1).collect().is_empty():
-        return ordered.select(*UNIT, *amounts)
-    from casp.model.hierarchy import TOTAL, UNASSIGNED  # Brings in scipy, which most reports can do without.
-
-    members = ordered.select("product", *amounts, store="unit").join(stores.lazy().cast(pl.String), "store", "left")
-    units = {level: pl.col(level).fill_null(UNASSIGNED) for level in stores.columns} | {TOTAL: pl.lit(TOTAL)}
-    return pl.concat(
-        members.with_columns(level=pl.lit(level), unit=unit).group_by(UNIT).agg(pl.sum(*amounts))
-        for level, unit in units.items()
-    )
-
-
-def _relative_change() -> pl.Expr:
-    return pl.when(pl.col("previous") > 0).then(pl.col("order_up_to") / pl.col("previous") - 1).round(3)
-
-
-def headline(orders: pl.LazyFrame, level: str) -> pl.LazyFrame:
-    """One row that sums a level's orders over all products."""
-    return orders.filter(level=level).select(
+def headline(orders: pl.DataFrame, previous: pl.DataFrame, level: str) -> dict[str, Any]:
+    """The figures of the whole run. `level` is the one whose order-up-to levels are summed."""
+    stores, summed, sent = orders.filter(IS_STORE), orders.filter(level=level), orders.filter(IS_SENT)
+    before = previous.filter(level=level)
+    same_weeks = set(before["lead_time"].unique()) == set(summed["lead_time"].unique())
+    figures = summed.select(
         readable(pl.sum("order_up_to")),
         readable(pl.sum("mean")),
-        pl.max("lead_time"),
         safety=readable_gap(pl.sum("order_up_to"), pl.sum("mean")),
-        first_week=pl.max("origin") + pl.duration(weeks=1),
-        last_week=pl.max("week"),
-        lowest_service=pl.min("service_level"),
-        highest_service=pl.max("service_level"),
-    )
-
-
-def largest_changes(orders: pl.LazyFrame, previous: pl.LazyFrame, level: str) -> dict[str, pl.DataFrame]:
-    """The biggest rises and falls in units. An order that has appeared or gone counts as a change from or to zero."""
-    changes = (
-        orders.filter(level=level)
-        .select(*UNIT, "order_up_to")
-        .join(previous.filter(level=level).select(*UNIT, previous="order_up_to"), on=UNIT, how="full", coalesce=True)
-        .fill_null(0.0)
-        .with_columns(difference=readable_gap(pl.col("order_up_to"), pl.col("previous")), change=_relative_change())
-        .with_columns(readable(pl.col("order_up_to", "previous")))
-        .collect(engine="streaming")
-    )
-    return {
-        name: changes.filter(size > 0).sort(-size, "product", "unit").head(LARGEST_CHANGES)
-        for name, size in {"rises": pl.col("difference"), "falls": -pl.col("difference")}.items()
+        service=pl.concat_list(pl.min("service_level"), pl.max("service_level")).list.drop_nulls(),
+        change=pl.sum("mean") / before["mean"].sum() - 1 if same_weeks and before["mean"].sum() else None,
+    ).row(0, named=True)
+    return figures | {
+        "stores": stores["unit"].n_unique(),
+        "lead_times": stores["lead_time"].unique().sort().to_list(),
+        "has_stock": orders["order_units"].count() > 0,
+        "previous_week": before.select(pl.max("origin") + pl.duration(weeks=1)).item(),
+        "sent": {"stores": _sums(sent.filter(IS_STORE)), "depots": _sums(sent.filter(~IS_STORE))},
     }
+
+
+def _sums(lines: pl.DataFrame) -> dict[str, Any]:
+    return lines.select(
+        lines=pl.len(),
+        units=readable(pl.sum("order_units")),
+        value=pl.when(pl.col("value").count() > 0).then(pl.sum("value")),
+        unpriced=pl.col("value").null_count(),
+    ).row(0, named=True)
+
+
+def with_stores_sums(orders: pl.DataFrame, stores: pl.DataFrame) -> pl.DataFrame:
+    """Fill the order of each unit above stores, unless it is a depot with its own, with the sum of its stores'."""
+    from casp.model.hierarchy import TOTAL, UNASSIGNED  # Brings in scipy, which the command's start can do without.
+
+    members = (
+        orders.filter(IS_STORE, pl.col("order_units").is_not_null())
+        .select("product", pl.col(_AMOUNTS) * pl.col("held").is_null(), "position", store="unit")
+        .join(stores.cast(pl.String), "store", "left")
+    )
+    units = {level: pl.col(level).fill_null(UNASSIGNED) for level in stores.columns if level != "store"}
+    amounts = pl.col(*_AMOUNTS, "position")
+    sums = pl.concat(
+        members.group_by("product", level=pl.lit(level), unit=unit).agg(
+            pl.when(amounts.count() > 0).then(amounts.sum())
+        )
+        for level, unit in (units | {TOTAL: pl.lit(TOTAL)}).items()
+    )
+    is_sum = ~IS_STORE & pl.col("order_units").is_null()
+    return pl.concat([orders.filter(~is_sum), orders.filter(is_sum).update(sums, on=UNIT)])
+
+
+def listed_orders(orders: pl.DataFrame, previous: pl.DataFrame, has_stock: bool) -> pl.DataFrame:
+    """The rows of the page's table, largest first. If they are too many, every product's total is among them."""
+    ranked = orders.with_columns(
+        ordered=pl.col("order_units").fill_null(0) * pl.col("weight"), size=pl.col("order_up_to") * pl.col("weight")
+    )
+    room = max(MAX_ROWS, orders.filter(level="total").height)
+    if ranked.height > room:
+        ranked = ranked.top_k(room, by=[pl.col("level") == "total", "ordered", "size"])
+    ranked = ranked.sort("ordered", "size", descending=True, maintain_order=True)
+    shared = [*UNIT, readable(pl.col("order_up_to", "mean")), pl.coalesce(_mark_if_held(), "status").alias("status")]
+    shared += [name for name in ("lead_time", "service_level") if orders[name].n_unique() > 1]
+    if has_stock:
+        amounts = [pl.col("order_units", "cases").round(4), pl.col("value").round(2), readable(pl.col("position"))]
+        return ranked.select(*shared, *amounts)
+    before = previous.select(*UNIT, "lead_time", previous="order_up_to")
+    return ranked.join(before, [*UNIT, "lead_time"], "left", maintain_order="left").select(
+        *shared,
+        readable(pl.col("previous")),
+        safety=readable_gap(pl.col("order_up_to"), pl.col("mean")),
+        change=pl.when(pl.col("previous") > 0).then(pl.col("order_up_to") / pl.col("previous") - 1).round(3),
+    )
+
+
+def _mark_if_held() -> pl.Expr:
+    return pl.when(pl.col("held").is_not_null()).then(pl.lit("held"))

@@ -4,41 +4,97 @@ import base64
 import json
 import zlib
 from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from tasks.report.formats import counted, in_words, spell
+from tasks.report.analysts import fallbacks
+from tasks.report.catalogue import LABELS
+from tasks.report.formats import counted, in_words, spell, units
 from tasks.report.run import LazyTables, RunInfo
 from tasks.workspace.files import atomic_path
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-def pack(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
+class Column(NamedTuple):
+    """A column of a page's table. `kind` names its format, and a `minor` one is left out on a phone."""
+
+    key: str
+    heading: str
+    kind: str = "number"
+    minor: bool = False
+    sort_key: str | None = None
+
+
+class Page:
+    """One HTML file in the making. Its parts are compressed on another core while the next are prepared."""
+
+    def __init__(self, template: str, run: RunInfo, tables: LazyTables) -> None:
+        self._template, self._run, self._tables = template, run, tables
+        self._packer = ThreadPoolExecutor(1)
+        self._packed: dict[str, Future[str]] = {"plotly": self._packer.submit(lambda: _pack(_plotly()))}
+
+    def add_data(self, name: str, /, **values: Any) -> None:
+        """Embed values for the page's scripts, which unpack each `name` when they first need it."""
+        members = (f"{json.dumps(key)}:{_as_json(value)}" for key, value in values.items())
+        self._packed[name] = self._packer.submit(_pack, f"{{{','.join(members)}}}".encode())
+
+    def write(self, path: Path, products: pl.DataFrame, /, **context: Any) -> None:
+        """`products` is the catalogue, whose names the page shows for product codes."""
+        import jinja2
+
+        self.add_data("products", products=products.select("product", *LABELS))
+        environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(TEMPLATES),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.filters.update(spell=spell, counted=counted, units=units)
+        environment.globals.update(
+            asset=lambda name: (TEMPLATES / name).read_text(encoding="utf-8"),
+            column=Column,
+            names=dict(products.select("product", "name").drop_nulls().iter_rows()),
+        )
+        with self._packer:
+            page = environment.get_template(self._template).render(
+                run=self._run,
+                settings=_settings(self._run),
+                notes=self._tables["notes"].collect()["note"].to_list(),
+                fallbacks=fallbacks(self._tables),
+                packed=self._packed,
+                **context,
+            )
+        with atomic_path(path) as partial:
+            partial.write_text(page, encoding="utf-8")
+
+
+def _pack(data: bytes) -> str:
     """Deflate and base64: small, and safe inside a page whatever the data hold."""
-    compressor = zlib.compressobj(level=1, strategy=strategy)
-    return base64.b64encode(compressor.compress(data) + compressor.flush()).decode()
+    return base64.b64encode(zlib.compress(data, level=1)).decode()
 
 
-def pack_json(data: dict[str, Any]) -> str:
-    return pack(json.dumps(data, separators=(",", ":"), default=_as_json, allow_nan=False).encode())
-
-
-def _as_json(value: Any) -> Any:
-    """A frame goes by column, each distinct text once; a date as ISO text."""
+def _as_json(value: Any) -> str:
+    """A frame goes by column, and a date as ISO text."""
     if not isinstance(value, pl.DataFrame):
-        return value.isoformat()
-    columns = {}
-    for column in value:
-        if column.dtype in (pl.String, pl.Date):
-            codes = column.rank("dense") - 1
-            columns[column.name] = {"values": codes.to_list(), "labels": column.drop_nulls().unique().sort().to_list()}
-        else:
-            columns[column.name] = {"values": column.to_list()}
-    return {"height": value.height, "columns": columns}
+        return json.dumps(value, default=date.isoformat, allow_nan=False)
+    columns = (f"{json.dumps(column.name)}:{_column_as_json(column)}" for column in value)
+    return f'{{"height":{value.height},"columns":{{{",".join(columns)}}}}}'
+
+
+def _column_as_json(column: pl.Series) -> str:
+    """`values`, which for text are places among its distinct `labels`."""
+    parts = {"values": column}
+    if column.dtype == pl.String:
+        labels = column.drop_nulls().unique(maintain_order=True)
+        parts = {"values": column.cast(pl.Enum(labels)).to_physical(), "labels": labels}
+    text = pl.DataFrame({name: part.implode() for name, part in parts.items()}).write_ndjson()
+    return text.replace(".0,", ",") if column.dtype in (pl.Float64, pl.Array) else text
 
 
 def _settings(run: RunInfo) -> dict[str, str]:
@@ -47,37 +103,8 @@ def _settings(run: RunInfo) -> dict[str, str]:
     return {name: in_words(value) for name, value in (run.settings | {"inputs": inputs}).items()}
 
 
-def _pack_plotly() -> str:
+def _plotly() -> bytes:
     # Located, not imported: the page needs only the JavaScript that the package ships.
     package = find_spec("plotly")
     assert package and package.origin  # noqa: PT018
-    return pack((Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes())
-
-
-def start_packing_plotly() -> Future[str]:
-    """Compress the library on another core while the tables are prepared."""
-    pool = ThreadPoolExecutor(1)
-    packed = pool.submit(_pack_plotly)
-    pool.shutdown(wait=False)
-    return packed
-
-
-def write_page(
-    path: Path, template: str, run: RunInfo, tables: LazyTables, plotly: Future[str], **context: Any
-) -> None:
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(spell=spell, counted=counted)
-    environment.globals["asset"] = lambda name: (TEMPLATES / name).read_text(encoding="utf-8")
-    page = environment.get_template(template).render(
-        run=run, settings=_settings(run), notes=tables["notes"].collect()["note"].to_list(), plotly=plotly, **context
-    )
-    with atomic_path(path) as partial:
-        partial.write_text(page, encoding="utf-8")
+    return (Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes()

@@ -28,7 +28,7 @@ class Background:
     products: pl.DataFrame | None = None  # the product master
     sales: Sequence[pl.LazyFrame] = ()  # parts of the weekly sales: week, store, product, units, perhaps out_of_stock
     previous_orders: pl.LazyFrame | None = None
-    last_week: pl.LazyFrame | None = None  # product, store, the `mean` that was published and the `actual` sales
+    last_week: pl.LazyFrame | None = None  # by product and store (`unit`), the published `mean` and the `actual` sales
 
 
 @dataclass(frozen=True)

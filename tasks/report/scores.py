@@ -12,6 +12,7 @@ from tasks.report.run import LazyTables, Outline
 ROWS_AT_ONCE = 3_000_000
 WORST_MISSES = 10
 PROBABILITIES = [0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99]
+RIVALS = {"moving-average": "a moving average", "seasonal-naive": "last year's sales", "own": "your own forecasts"}
 CELL = ["level", "horizon", "quantile"]
 ALL_PRODUCTS = pl.col("product").is_null()
 # Metrics cover the forecasts that all methods share, whereas a loss ratio covers those of one method and its reference.
@@ -36,11 +37,30 @@ def ratio_rows(ratios: pl.DataFrame, metrics: pl.LazyFrame) -> pl.DataFrame:
         .sort("product", *CELL, "ratio", "method")
         .select(
             *keys,
-            *("k", "reference", "ratio", "rows", "crps", "log_score"),
+            *("k", "reference", "ratio", "crps", "log_score"),
+            pl.col("rows").alias("forecasts"),
             SHARED_LOSS.alias("loss"),
             pl.when(~is_reference).then(pl.col("low", "high")),
             pl.col("coverage", "fill_rate", "bias", "wape").round(3),
             verdict=pl.when(is_reference).then(pl.lit("the reference")).otherwise(VERDICT),
+        )
+    )
+
+
+def gain_rows(gains: pl.DataFrame, outline: Outline) -> pl.DataFrame:
+    """The share of each rival's loss that the leading method saved, with its interval and a verdict in words."""
+    from tasks.terminal.ratio_table import VERDICT
+
+    rivals = pl.col("reference")
+    order = [rivals.replace_strict(list(RIVALS), range(len(RIVALS)), default=len(RIVALS)), rivals]
+    return precise(
+        gains.sort("product", *order, pl.col("level").cast(pl.Enum(outline.levels))).select(
+            *("product", *CELL, "method"),
+            rival=rivals.replace(RIVALS),
+            gain=1 - pl.col("ratio"),
+            least=1 - pl.col("high"),
+            most=1 - pl.col("low"),
+            verdict=VERDICT,
         )
     )
 

@@ -30,6 +30,7 @@ def scored(tables):
     return lazy(tables) | {
         "weekly_losses": scoring.weekly_losses(tables).lazy(),
         "loss_ratios": scoring.loss_ratios(tables).lazy(),
+        "gains": scoring.gains(tables).lazy(),
         "metrics": pl.concat(metrics, how="diagonal").with_columns(unit=None),
         "order_metrics": with_all_products(scoring.score_orders, ["level"]),
     }
@@ -69,7 +70,18 @@ def rows(page, table):
 
 
 def traces(page, chart):
-    return page.locator(f"#{chart}").evaluate("chart => chart.data")
+    """A chart's traces by name, once it is drawn."""
+    page.wait_for_selector(f"#{chart} .main-svg")
+    return {trace.get("name"): trace for trace in page.locator(f"#{chart}").evaluate("chart => chart.data")}
+
+
+def is_tidy(page):
+    """Nothing is wider than the page, no name became markup, and no missing value shows through."""
+    widths = (
+        "[document.documentElement, ...document.querySelectorAll('.scroll')].every(e => e.scrollWidth <= e.clientWidth)"
+    )
+    leaks = any(word in page.inner_text("body") for word in ("NaN", "undefined", "null", "None,", "Infinity"))
+    return page.evaluate(widths) and not leaks and not page.locator("body img, td b, main script").count()
 
 
 def value(text):

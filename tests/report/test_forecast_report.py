@@ -1,212 +1,248 @@
+import shlex
 from dataclasses import replace
-from datetime import timedelta
 
 import polars as pl
 import pytest
 
 import casp
-from casp.tables import FAN, SCHEMAS
-from tasks.report import write_forecast_report
-from tasks.report.attention import flagged_stores
+from casp.errors import InputError
+from tasks.report import Background, orders, series, write_forecast_report, write_pair_page
 from tasks.simulation.retailer import DRIVERS, Retailer
-from tests.report.support import (
-    AWKWARD,
-    RETAILER,
-    RUN,
-    awkwardly_named,
-    edited,
-    lazy,
-    repeated,
-    rows,
-    traces,
-    value,
-)
+from tests.report.monday import eventful, monday, week
+from tests.report.support import AWKWARD, RUN, edited, is_tidy, lazy, rows, traces, value
 
-STORES = RETAILER.store_table().select("store", "chain")
-QUANTITIES = ["order_up_to", "mean", "units", "base", "season", "promotion", "shrinkage", *FAN]
-
-
-@pytest.fixture(scope="module")
-def forecast():
-    return casp.forecast(RETAILER.sales(), STORES, drivers=DRIVERS, horizon=4)
+QUIET = monday()
+EVENTFUL = eventful(QUIET)
 
 
 @pytest.fixture
 def write(tmp_path):
-    def written(tables, previous=None, stores=STORES):
-        write_forecast_report(tmp_path / "report.html", RUN, lazy(tables), previous, stores)
+    def written(week, run=RUN):
+        write_forecast_report(tmp_path / "report.html", run, lazy(week.tables), week.background)
         return tmp_path / "report.html"
 
     return written
 
 
-def week_before(orders):
-    return orders.with_columns(pl.col("origin", "week") - timedelta(weeks=1)).lazy()
+def pick(page, table, text=""):
+    page.locator(f"#{table} tbody tr", has_text=text).first.click()
+    page.wait_for_selector("dialog[open]")
 
 
-def test_orders_changes_and_charts_show_the_runs_numbers(forecast, write, open_report):
-    place = {"product": "Ice cream", "unit": "Chain 03"}
-    chosen = (pl.col("product") == "Ice cream") & (pl.col("unit") == "Chain 03")
-    previous = forecast.orders.with_columns(pl.col("order_up_to") / pl.when(chosen).then(2).otherwise(1))
-    order = forecast.orders.filter(**place).row(0, named=True)
-    page = open_report(write(forecast, week_before(previous)))
+def why(page):
+    """The steps as (name, amount, is a total), after checking that each total is the sum of what is printed above."""
+    steps = page.locator("#why-table tr").evaluate_all(
+        "rows => rows.map(r => [r.querySelector('span').textContent, r.cells[1].textContent, r.className])"
+    )
+    reached = 0
+    for place, (name, amount, is_total) in enumerate(steps):
+        assert not (is_total and place) or value(amount) == pytest.approx(reached, abs=1e-9), (name, steps)
+        reached = value(amount) + (0 if is_total else reached)
+    return {name: value(amount) for name, amount, _ in steps}
+
+
+def test_the_worklists_rank_by_money_and_follow_the_filters(write, open_report):
+    path = write(EVENTFUL)
+    page, plain = open_report(path), open_report(path, javascript=False)
+
+    def listed(kind):
+        return [(row.get("Product"), row["Where"], row["At stake"]) for row in rows(page, f"{kind}-table")]
 
     assert page.title() == "Orders for the week of 3 Jan 2026"
-    assert forecast.notes["note"][0] in page.inner_text("#notes")
     assert "plan = plan.csv" in page.text_content("footer")
-    assert len(rows(page, "orders-table")) == 8
-    page.fill("#orders-search", "ice 03")
-    [shown] = rows(page, "orders-table")
-    assert value(shown["Order up to"]) == round(order["order_up_to"])
-    assert value(shown["Safety stock"]) == round(order["order_up_to"]) - round(order["mean"])
-    assert shown["Change"] == "+100.0%"
-    assert [(row["Product"], row["Chain"]) for row in rows(page, "rises")] == [("Ice cream", "Chain 03")]
+    assert listed("held") == [("Tea no. 0 P0", "101", "600")]
+    assert listed("short") == [("Soup no. 4 P4", "102", "200"), ("Soup no. 1 P1", "103", "120")]
+    assert listed("misses") == [("Jam no. 5 P5", "101", "120"), ("Tea no. 0 P0", "101", "60")]
+    assert listed("adjusted") == [("Jam no. 5 P5", "102", "240")]
+    assert "From 100 to 120 units" in page.inner_text("#adjusted")
+    assert listed("changes") == [("Gone", f"Chain {n}", "5,000 units") for n in (0, 1)]
+    assert [line[:2] for kind in ("surplus", "launches", "endings", "odd") for line in listed(kind)] == [
+        ("Jam no. 2 P2", "102"),
+        ("Soup no. 1 P1", "2 stores"),
+        ("Jam no. 2 P2", "103"),
+        ("Tea no. 3 P3", "101"),
+    ]
+    assert [(row["Where"], row["What"].split()[0]) for row in rows(page, "stores-table")] == [
+        ("104", "New:"),
+        ("199", "Closed"),
+    ]
+    sent = EVENTFUL.tables.orders.filter(pl.col("held").is_null(), level="store")
+    cost = sum(units * (int(product[1:]) + 1) for product, units in sent["product", "order_units"].iter_rows())
+    assert value(page.inner_text("#headline dd")) == cost
+    for table in ("short-table", "changes-table", "categories-table"):
+        assert rows(plain, table) == rows(page, table)
+    assert rows(plain, "orders-table")[:15] == rows(page, "orders-table")
+    assert "hrinkage" not in page.inner_text("body")
 
-    page.click("#rises tbody tr")
-    sales, wide, _, median = traces(page, "fan-chart")
-    history, fan = (table.filter(**place).sort("week") for table in (forecast.history, forecast.fans))
-    assert sales["x"] == [str(week) for week in history["week"]]
-    assert sales["y"] == history["units"].to_list()
-    assert median["y"] == pytest.approx(fan["q50"].to_list(), abs=0.5)
-    assert wide["y"][1:5] == pytest.approx(fan["q95"].to_list(), abs=0.5)
-    parts = forecast.explanations.filter(**place).select("base", "season", "promotion", "shrinkage").row(0)
-    expected = [*parts, order["mean"], order["order_up_to"] - order["mean"], order["order_up_to"]]
-    steps = traces(page, "why-chart")[0]["x"]
-    assert steps == pytest.approx(expected, abs=1)
-    assert steps == [round(step) for step in steps]
+    page.select_option("#category", label="Tins")
+    page.select_option("#supplier", label="Supplier 1")
+    assert {row["Product"] for table in ("orders-table", "short-table") for row in rows(page, table)} == {
+        "Soup no. 1 P1"
+    }
+    assert page.is_hidden("#held")
+    [tins] = rows(page, "categories-table")
+    of_tins = pl.col("product").is_in(["P1", "P4"])
+    sold = EVENTFUL.background.sales[0].filter(of_tins, week=week(0)).collect()["units"].sum()
+    assert value(tins["Sold last week"]) == sold
+    page.select_option("#place", label="Store 104")
+    assert [row["Where"] for row in rows(page, "orders-table")] == ["104"]
+    assert page.is_hidden("#launches")
 
-    page.select_option("#product", label="Coffee")
-    assert page.inner_text("#outlook-text").startswith("Coffee, Chain 03.")
-    model = forecast.models.filter(product="Coffee").row(0, named=True)
-    spikes, noise, threshold = traces(page, "spectrum-chart")
-    assert len(spikes["y"]) == model["k"]
-    assert (spikes["y"] + noise["y"])[:5] == pytest.approx(model["eigenvalues"][:5], rel=1e-3)
-    assert threshold["y"][:5] == pytest.approx(model["thresholds"][:5], rel=1e-3)
-    assert f"K = {model['k']}" in page.text_content("#spectrum-chart")
+    page.select_option("#place", label="Everywhere")
+    page.select_option("#orders-level", label="Product, all stores")
+    assert value(rows(page, "orders-table")[0]["Order"]) == sent.filter(product="P1")["order_units"].sum()
+    page.fill("#search", "soup 103")
+    assert [row["Where"] for row in rows(page, "orders-table")] == ["103"]
 
-    page.fill("#orders-search", "")
+
+def test_a_line_opens_its_own_sales_forecast_stock_and_reasons(write, open_report):
+    sales = EVENTFUL.background.sales[0].with_columns(
+        pl.col("store").cast(pl.Enum(["101", "102", "103", "104"])), out_of_stock=pl.col("week") == week(-1)
+    )
+    parts = [sales.filter(product="P4"), sales.filter(pl.col("product") != "P4")]
+    page = open_report(write(EVENTFUL.with_background(sales=parts)))
+    pair, tables = {"product": "P4", "unit": "102"}, EVENTFUL.tables
+    pick(page, "short-table")
+
+    assert page.inner_text("#detail-subject") == "Store 102 · P4 · Tins · Supplier 0"
+    drawn = traces(page, "sales-chart")
+    sold = sales.filter(product="P4", store="102").sort("week").tail(52).collect()
+    assert (drawn["Sales"]["x"], drawn["Sales"]["y"]) == ([str(day) for day in sold["week"]], sold["units"].to_list())
+    assert drawn["Out of stock"]["x"] == [str(week(-1))]
+    assert drawn["Middle forecast"]["y"] == pytest.approx(tables.fans.filter(**pair)["q50"].to_list(), abs=0.5)
+    order = tables.orders.filter(**pair).row(0, named=True)
+    stock = [order["on_hand"], *tables.projected_stock.filter(**pair)["stock"]]
+    assert traces(page, "stock-chart")["Expected stock"]["y"] == pytest.approx(stock, abs=0.5)
+    steps, explained = why(page), tables.explanations.filter(**pair).row(0, named=True)
+    assert steps["Prices and promotions"] == pytest.approx(explained["promotion"], abs=1)
+    assert (steps["On hand"], steps["Order"]) == (-order["on_hand"], order["order_units"])
+
+    page.select_option("#detail-place", label="Chain 1")
+    assert why(page)["Expected sales"] == round(tables.orders.filter(product="P4", unit="Chain 1")["mean"].item())
+    page.keyboard.press("Escape")
+    pick(page, "changes-table", "Gone")
+    assert page.inner_text("#detail-title") == "Gone"
+    assert "no forecast and no order" in page.inner_text("#detail-alerts")
+    assert page.is_hidden("#detail-why")
+    page.keyboard.press("Escape")
+
+    pick(page, "categories-table", "Tins")
+    expected = tables.category_forecasts.filter(category="Tins", level="total")["mean"].to_list()
+    assert [value(row["Expected sales"]) for row in rows(page, "weeks-table")] == pytest.approx(expected, abs=0.5)
+    page.keyboard.press("Escape")
+    page.click("#analysts summary")
+    assert traces(page, "spectrum-chart")["Noise"]["y"] == [2, 1]
+    assert [bars["x"] for bars in traces(page, "shrinkage-chart").values()] == [[0.25, 0.25]]
+
+
+@pytest.mark.parametrize("scale", [0.003, 0.2, 700])
+def test_the_printed_parts_add_up_at_any_scale(write, open_report, scale):
+    week = monday(products=1, stores=12, chains=1)
+    amounts = pl.col("^(mean|order_up_to|base|season|promotion|possible_promotions|shrinkage|adjustment)$")
+    scaled = {name: getattr(week.tables, name).with_columns(amounts * scale) for name in ("orders", "explanations")}
+    page = open_report(write(week.with_tables(**scaled, fans=week.tables.fans.clear()).with_background(sales=[])))
+    page.evaluate("window.Plotly = { react() {}, purge() {} }; document.head.append = () => {}")
+    pick(page, "orders-table")
+    for store, mean, ordered in scaled["orders"].filter(level="store")["unit", "mean", "order_units"].iter_rows():
+        page.select_option("#detail-place", label=f"Store {store}")
+        steps = why(page)
+        assert (steps["Expected sales"], steps["Order"]) == (pytest.approx(mean, rel=0.05, abs=1e-4), ordered)
+
+
+def test_by_keyboard_and_on_paper(write, open_report):
+    page = open_report(write(monday(products=40)))
+    page.focus("#orders-table tbody button")
+    page.keyboard.press("Tab")
+    second = page.locator("#orders-table tbody button").nth(1)
+    assert second.evaluate("button => button === document.activeElement")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("dialog[open]")
+    page.keyboard.press("Escape")
+    assert second.evaluate("button => button === document.activeElement")
+    page.evaluate("scrollTo(0, 0)")
+    page.keyboard.press("PageDown")
+    page.wait_for_function("() => scrollY > 0")
+
     page.click("#orders-table th[data-key=mean] button")
     means = [value(row["Expected sales"]) for row in rows(page, "orders-table")]
     assert means == sorted(means, reverse=True)
-    assert page.pdf().startswith(b"%PDF")
-
-
-def test_awkward_names_stay_text_and_tables_read_the_same_without_javascript(forecast, write, open_report):
-    tables = awkwardly_named(forecast)
-    factors = tables.explanations.with_columns(shrinkage_factor=pl.lit(0.75))
-    flag = {"product": AWKWARD[0], "store": AWKWARD[1], "flag": "suspect", "week": RETAILER.last_week, "units": 9e3}
-    flags, notes = pl.DataFrame([flag], schema=SCHEMAS["flags"]), pl.DataFrame({"note": AWKWARD})
-    previous = week_before(tables.orders.with_columns(pl.col("order_up_to") * 1.1))
-    path = write(replace(tables, explanations=factors, flags=flags, notes=notes), previous)
-    page, plain = open_report(path, width=390), open_report(path, javascript=False)
-
-    assert {row[key] for row in rows(page, "orders-table") for key in ("Product", "Chain")} == set(AWKWARD)
-    assert rows(page, "flags-table")[0]["Store"] == AWKWARD[1]
-    for table in ("orders-table", "falls", "flags-table", "models-table"):
-        assert rows(plain, table) == rows(page, table)
-    assert plain.is_visible("#orders-table tbody tr >> nth=7")
-    assert page.locator("#notes li").all_inner_texts() == AWKWARD
-    assert page.locator("body img, main b, main script").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-
-    labels = page.locator("#shrinkage-chart .ytick text").all_text_contents()
-    assert sorted(labels) == sorted(AWKWARD[2:])
-    assert traces(page, "shrinkage-chart")[0]["x"] == [0.25] * 4
-    for position, label in enumerate(labels):
-        page.evaluate("at => Plotly.Fx.hover('shrinkage-chart', [{curveNumber: 0, pointNumber: at}])", position)
-        page.locator("#shrinkage-chart .hovertext", has_text=f"{label}Factor 0.75").wait_for()
-
-
-def test_levels_methods_lead_time_cases_and_fallbacks(write, open_report):
-    stores = RETAILER.store_table().filter(pl.col("store") != "S0001")
-    tables = casp.forecast(
-        RETAILER.sales(),
-        stores,
-        levels=["region", "chain"],
-        weights=pl.DataFrame({"unit": "Depot", "store": ["S0002", "S0003"], "weight": 0.5}),
-        stock=RETAILER.stock(),
-        methods=["last-week", "casp"],
-        quantiles=[0.5, 0.9],
-        horizon=13,
-        lead_time=3,
+    page.evaluate(
+        "addEventListener('beforeprint', () => window.printed = document.querySelectorAll('#orders td.product').length)"
     )
-    status = pl.when(product="Coffee").then(pl.lit("fallback")).otherwise(pl.lit("ok"))
-    tables = edited(tables, lambda table: table.with_columns(status=status) if "status" in table else table)
-    page = open_report(write(replace(tables, models=tables.models.with_columns(message=pl.lit("why"))), stores=stores))
-
-    assert "Each order covers 3 weeks" in page.inner_text("header")
-    assert "1 product got a simple fallback" in page.inner_text("#degraded")
-    assert rows(page, "fallback-table")[0] == {"Product": "Coffee", "Method": "casp", "Reason": "why"}
-    assert set(page.locator("#orders-table .fallback .is-product").all_text_contents()) == {"Coffee"}
-    assert "no earlier forecast" in page.inner_text("#changes")
-    assert page.locator("#orders-level option").all_inner_texts() == ["Chain", "Region", "Store", "Weighted", "Total"]
-    ordered = tables.orders.filter(method="casp", level="store", product="Coffee")
-    page.select_option("#orders-product", label="Coffee")
-    for level in ("Chain", "Region", "Total"):
-        page.select_option("#orders-level", label=level)
-        assert sum(value(row["Cases to order"]) for row in rows(page, "orders-table")) == ordered["cases"].sum()
-
-    page.click("#orders-table tbody tr")
-    rival = tables.orders.filter(method="last-week", level="total", product="Coffee")["order_up_to"].item()
-    assert f"last-week {rival:,.0f}" in page.inner_text("#other-methods")
-    *parts, expected, _, _ = traces(page, "why-chart")[0]["x"]
-    assert sum(parts) == pytest.approx(expected, abs=3)
-    assert len(traces(page, "fan-chart")[-1]["y"]) == 13
+    page.pdf()
+    assert (page.evaluate("printed"), len(rows(page, "orders-table"))) == (160, 15)
 
 
-def test_a_store_is_flagged_once_for_all_products_but_each_suspect_week_is_listed():
-    weeks = [RETAILER.last_week - timedelta(weeks=back) for back in (1, 0)]
-    flags = [
-        ("Coffee", "S0001", "new", weeks[1], 5.0),
-        ("Soup", "S0001", "new", weeks[0], 7.0),
-        ("Soup", "S0002", "suspect", weeks[0], 800.0),
-        ("Soup", "S0002", "suspect", weeks[1], 900.0),
-    ]
-    tables = {"flags": pl.LazyFrame(flags, schema=SCHEMAS["flags"], orient="row")}
-    shown, counts, _ = flagged_stores(tables, STORES, "chain")
-    assert shown["flag", "product", "week", "units"].rows() == [
-        ("new", "2 products", weeks[0], None),
-        ("suspect", "Soup", weeks[1], 900),
-        ("suspect", "Soup", weeks[0], 800),
-    ]
-    assert counts == {"new": 1, "closed": 0, "suspect": 1, "delisted": 0}
+def test_awkward_and_long_names_stay_text_and_fit_a_phone_and_paper(write, open_report):
+    names = {f"P{n}": name for n, name in enumerate([*AWKWARD[:5], "9" * 150])}
+    tables = edited(EVENTFUL.tables, lambda table: table.with_columns(pl.col("product").replace(names)))
+    master = EVENTFUL.background.products.select(pl.col("product").replace(names), category=pl.lit(AWKWARD[5]))
+    week = replace(EVENTFUL, tables=tables).with_background(products=master).with_tables(notes={"note": AWKWARD})
+    page = open_report(write(week, replace(RUN, trial=True)), width=390)
+
+    assert page.is_visible("#trial")
+    assert page.locator("#notes li").all_text_contents() == AWKWARD
+    page.click("#orders-table .more button")
+    assert {row["Product"] for row in rows(page, "orders-table")} == set(names.values())
+    assert [row["At stake"] for row in rows(page, "short-table")] == ["30 units", "20 units"]
+    assert is_tidy(page)
+    page.set_viewport_size({"width": 690, "height": 900})
+    page.emulate_media(media="print")
+    assert is_tidy(page)
 
 
-def test_one_store_that_never_sold(write, open_report):
-    sales = Retailer(stores=1, chains=1, products=1, weeks=20).sales().with_columns(units=0.0)
-    page = open_report(write(casp.forecast(sales), stores=sales.select("store").unique()))
-    assert page.inner_text("#orders h2") == "Orders by store"
-    assert [row["Order up to"] for row in rows(page, "orders-table")] == ["0"]
-    assert set(traces(page, "fan-chart")[0]["y"]) == {0}
-    assert not any(word in page.inner_text("body") for word in ("NaN", "undefined", "null", "None"))
+def test_a_line_that_does_not_fit_names_the_command_that_draws_it(write, open_report, monkeypatch, tmp_path):
+    monkeypatch.setattr(series, "MAX_NUMBERS", 0)
+    monkeypatch.setattr(orders, "MAX_ROWS", 10)
+    name = "-it's $(tea)"
+    tables = edited(QUIET.tables, lambda table: table.with_columns(pl.col("product").replace({"P0": name})))
+    page = open_report(write(replace(QUIET, tables=tables)))
+    assert "32 smallest lines" in page.inner_text("#orders-left-out")
+    page.fill("#search", "$(tea)")
+    pick(page, "orders-table")
+    words = shlex.split(page.inner_text("#detail-command code"))
+    assert words == ["casp", "explain", "--run", RUN.run_id, "--", "total", name]
+
+    path = tmp_path / "pair.html"
+    write_pair_page(path, RUN, lazy(EVENTFUL.tables), EVENTFUL.background, "P0", "101")
+    page = open_report(path, width=390)
+    assert page.title() == "Tea no. 0"
+    assert why(page)["Order, held"] == 600
+    assert "12 times the usual sales" in page.inner_text("#detail-alerts")
+    assert len(traces(page, "sales-chart")["Sales"]["y"]) == 26
+    assert is_tidy(page)
+    with pytest.raises(InputError, match="no forecast of product 'P0' for '999'"):
+        write_pair_page(path, RUN, lazy(EVENTFUL.tables), EVENTFUL.background, "P0", "999")
 
 
-def test_a_run_with_nothing_to_order(forecast, write, open_report):
-    page = open_report(write(casp.Tables(models=forecast.models)))
+def test_a_real_forecast_without_stock_or_master(tmp_path, open_report):
+    retailer = Retailer(stores=6, chains=2, products=2, weeks=60)
+    sales, stores = retailer.sales(), retailer.store_table().select("store", "chain")
+    options = {"methods": ["casp", "last-week"], "lead_time": 3, "service_level": 0.9995}
+    tables = casp.forecast(sales, stores, drivers=DRIVERS, plan=retailer.plan(3), **options)
+    failed = tables.models.with_columns(status=pl.lit("fallback"), message=pl.lit("why"))
+    before = tables.orders.with_columns(pl.col("order_up_to") / 2).lazy()
+    background = Background(stores, sales=[sales.lazy()], previous_orders=before)
+    write_forecast_report(tmp_path / "report.html", RUN, lazy(replace(tables, models=failed)), background)
+    page = open_report(tmp_path / "report.html")
+
+    assert "for 99.95% service" in page.inner_text("#headline")
+    assert "2 products got a simple fallback" in page.inner_text("#degraded")
+    shown = rows(page, "orders-table")[0]
+    orders = tables.orders.filter(product=shown["Product"], unit=shown["Where"])
+    ours, rival = (orders.filter(method=method)["order_up_to"].item() for method in options["methods"])
+    assert (value(shown["Order up to"]), shown["Change"]) == (round(ours), "+100.0%")
+    pick(page, "orders-table")
+    assert why(page)["Order up to"] == round(ours)
+    assert f"{rival:,.0f} by last-week" in page.inner_text("#other-methods")
+    assert is_tidy(page)
+
+
+def test_a_run_with_nothing_to_order(write, open_report):
+    page = open_report(write(replace(QUIET, tables=casp.Tables(models=QUIET.tables.models))))
     assert "nothing to order" in page.inner_text("header")
+    assert is_tidy(page)
 
 
-def test_a_thousand_products_stay_under_ten_megabytes_and_can_all_be_found(write, open_report):
-    retailer = Retailer(stores=31, chains=31, products=1, weeks=60)
-    tables = repeated(casp.forecast(retailer.sales(), retailer.store_table(), horizon=13), "product", 1000, QUANTITIES)
-    path = write(tables, week_before(tables.orders), retailer.store_table())
-    assert path.stat().st_size < 10_000_000
-
-    page = open_report(path)
-    assert "store rows for only the largest" in page.inner_text("#orders-left-out")
-    assert "26 weeks" in page.inner_text("#fans-left-out")
-    smallest = tables.orders.group_by("product").agg(pl.sum("mean")).sort("mean")["product"][0]
-    page.select_option("#orders-product", label=smallest)
-    assert len(rows(page, "orders-table")) == tables.orders.filter(product=smallest, level="chain").height
-    page.click("#orders-table tbody tr")
-    assert "left out" in page.inner_text("#outlook-text")
-    assert len(traces(page, "fan-chart")[0]["y"]) == 26
-
-
-def test_twenty_thousand_stores_in_two_thousand_chains(forecast, write, open_report):
-    tables = repeated(edited(forecast, lambda table: table.filter(product="Coffee")), "unit", 500, QUANTITIES)
-    path = write(replace(tables, explanations=tables.explanations.with_columns(shrinkage_factor=0.9)))
-    assert path.stat().st_size < 10_000_000
-    page = open_report(path)
-    assert page.locator("#unit option").count() == 2001
-    assert page.inner_text("#shrinkage-text") == "These are the 40 longest of 2,000."
+def test_a_large_catalogue_stays_small_enough_to_forward(write):
+    assert write(monday(products=2500, stores=8)).stat().st_size < 7_000_000

@@ -1,4 +1,4 @@
-const PALETTE = [BLUE, ORANGE, "#2e8b6b", "#8a5aa8", "#b9a023", "#c2497a", "#3aa6c4", "#7a5a3c", "#7d8996", INK];
+const PALETTE = [BLUE, ORANGE, GREEN, "#8a5aa8", "#b9a023", "#c2497a", "#3aa6c4", "#7a5a3c", "#7d8996", INK];
 const colourOf = (method) => PALETTE[methods.indexOf(method) % PALETTE.length];
 // Methods often differ by less than a line's width, so the first is drawn over the others.
 const methodLine = (method) => ({
@@ -13,7 +13,7 @@ function plotRatios(all) {
   const [low, high] = [Math.min(0.99, ...ends), Math.max(1.01, ...ends)];
   const scale = high > 3 * low ? Math.log10 : Number;
   const margin = 0.05 * (scale(high) - scale(low));
-  plot("ratio-chart", [{
+  return plot("ratio-chart", [{
     x: rows.map((row) => row.ratio), y: positions(rows), mode: "markers",
     marker: { size: 9, color: rows.map((row) => colourOf(row.method)) },
     error_x: { symmetric: false, array: reach("high"), arrayminus: reach("low"), color: MUTED, thickness: 1.2, width: 3 },
@@ -30,9 +30,9 @@ const inMethodOrder = (rows) => [...groupBy(rows, "method")].sort(([a], [b]) => 
 
 function plotWeekly(rows, ratios) {
   // One far worse method would flatten the others' lines.
-  const losses = ratios.map((row) => row.loss);
+  const losses = ratios.map((row) => row.loss).filter((loss) => loss !== null);
   const lopsided = Math.max(...losses) > 4 * Math.min(...losses) && rows.every((row) => row.loss > 0);
-  plot("weekly-chart", inMethodOrder(rows).map(([method, weeks]) => ({
+  return plot("weekly-chart", inMethodOrder(rows).map(([method, weeks]) => ({
     ...methodLine(method), x: weeks.map((row) => row.week), y: weeks.map((row) => row.loss),
     mode: weeks.length > 1 ? "lines" : "markers",
     hoverinfo: "text", hovertext: weeks.map((row) => `${asText(method)}, ${day(row.week)}<br>Loss <b>${spell(row.loss)}</b>`),
@@ -45,7 +45,7 @@ function plotWeekly(rows, ratios) {
 function plotCalibration(rows, probabilities) {
   if (!rows.length) return blank("calibration-chart", "There are no forecast distributions to check.");
   const axis = (title) => ({ title, tickformat: ".0%", range: [-0.02, 1.02], dtick: 0.25 });
-  plot("calibration-chart", inMethodOrder(rows).map(([method, [{ shares }]]) => ({
+  return plot("calibration-chart", inMethodOrder(rows).map(([method, [{ shares }]]) => ({
     ...methodLine(method), x: probabilities, y: shares, mode: "lines+markers", marker: { size: 4 },
     hoverinfo: "text",
     hovertext: shares.map((share, i) => `${asText(method)}<br>Stated ${percent(probabilities[i])}, seen <b>${percent(share)}</b>`),

@@ -1,8 +1,7 @@
-const [data] = await Promise.all([unpackFrames("data"), loadPlotly()]);
+const data = await unpackData("data");
 const { methods } = data;
 const menus = Object.fromEntries(["product", "level", "horizon", "quantile"].map((key) => [key, byId(key)]));
-const tables = Object.fromEntries(["ratio", "accuracy", "miss"].map((name) => [name, new Table(`${name}-table`)]));
-const productTable = byId("products") && new Table("product-table", { pageSize: 20, onPick: pickProduct });
+const tables = Object.fromEntries(["gain", "ratio", "accuracy", "miss"].map((name) => [name, byId(`${name}-table`) && new Table(`${name}-table`)]));
 
 const chosen = (rows, keys = Object.keys(menus)) => {
   const wanted = keys.map((key) => [key, choice(menus[key])]);
@@ -16,41 +15,49 @@ function narrowMenus() {
   offer(menus.level, data.levels.filter((level) => levels.includes(level)), { label: capitalised });
   offer(menus.horizon, present("horizon", ["product", "level"]));
   offer(menus.quantile, present("quantile", ["product", "level", "horizon"]), { label: number });
-  for (const menu of [menus.horizon, menus.quantile]) menu.parentElement.hidden = menu.length < 2;
 }
 
-function showProducts() {
-  const rows = chosen(data.ratios, ["level", "horizon", "quantile"]).filter((row) => row.product !== null);
-  productTable.show(matching(rows, byId("product-search"), ["product", "method"]));
-}
+// Each of these redraws one of the tables by product.
+const productLists = ["gains", "ratios"].filter((name) => byId(`${name}-by-product`)).map((name) => {
+  const table = new Table(`${name}-by-product`, { pageSize: 10, printed: 500, onPick: pickProduct });
+  const search = byId(`${name}-search`);
+  return (search.oninput = () => {
+    const words = wordsIn(search);
+    const text = (row) => [row.product, productName(row.product), row.rival ?? row.method].join(" ").toLowerCase();
+    const rows = chosen(data[name], ["level", "horizon", "quantile"]).filter((row) => row.product !== null);
+    table.show(rows.filter((row) => words.every((word) => text(row).includes(word))));
+  });
+});
 
-function update() {
+async function update() {
   narrowMenus();
   const [product, level, horizon, quantile] = Object.values(menus).map(choice);
-  document.querySelector(".selection").textContent =
-    `${product ?? "All products"} ${level === "total" ? "in total" : `by ${level}`}, ${counted(horizon, "week")} ahead, quantile ${number(quantile)}.`;
+  byId("selection").textContent =
+    `${productName(product) ?? "All products"} ${level === "total" ? "in total" : `by ${level}`}, ${counted(horizon, "week")} ahead, quantile ${number(quantile)}.`;
   const ratios = chosen(data.ratios);
+  tables.gain?.show(chosen(data.gains, ["product", "horizon", "quantile"]));
   tables.ratio.show(ratios);
   tables.accuracy.show(ratios);
   tables.miss.show(chosen(data.misses));
-  if (productTable) showProducts();
-  if (byId("ratio-chart")) plotRatios(ratios);
+  for (const redraw of productLists) redraw();
+  const charts = [byId("ratio-chart") && plotRatios(ratios)];
   if (product === null || data.charted.includes(product)) {
-    plotWeekly(chosen(data.weekly), ratios);
-    plotCalibration(chosen(data.calibration, ["product", "level", "horizon"]), data.probabilities);
+    charts.push(plotWeekly(chosen(data.weekly), ratios), plotCalibration(chosen(data.calibration, ["product", "level", "horizon"]), data.probabilities));
   } else {
     for (const id of ["weekly-chart", "calibration-chart"]) blank(id, "This product's charts and misses are left out, to keep the page small.");
   }
+  await Promise.all(charts);
 }
 
 function pickProduct({ product }) {
   choose(menus.product, product);
   update();
-  menus.product.form.parentElement.scrollIntoView({ behavior: "smooth" });
+  menus.product.focus({ preventScroll: true });
+  byId("selection").scrollIntoView();
 }
 
-offer(menus.product, distinct(data.ratios, "product").filter((name) => name !== null).sort(byName), { everything: "All products" });
+const products = distinct(data.ratios, "product").filter((product) => product !== null);
+offer(menus.product, products.sort((a, b) => byName(productName(a), productName(b))), { everything: "All products", label: productName });
 for (const [key, value] of Object.entries(data.cell)) offer(menus[key], [value]);
 menus.product.form.onchange = update;
-if (productTable) byId("product-search").oninput = showProducts;
-update();
+await update();

@@ -1,5 +1,5 @@
 // The look that all charts share.
-const INK = "#1d2733", MUTED = "#5d6b7a", FAINT = "#b4bfca", RULE = "#e6eaee", BLUE = "#1f5f9e", ORANGE = "#c8641b";
+const INK = "#1d2733", MUTED = "#5d6b7a", FAINT = "#b4bfca", RULE = "#e6eaee", BLUE = "#1f5f9e", ORANGE = "#c8641b", GREEN = "#2e8b6b";
 const PRINT_WIDTH = 680;
 
 function logAxis(values) {
@@ -13,9 +13,8 @@ const weekAxis = (weeks) => ({
   ...(weeks.length <= 4 && { tickvals: weeks, ticktext: weeks.map(day) }),
 });
 
-async function loadPlotly() {
-  document.head.append(element("script", { textContent: await unpack("plotly") }));
-}
+// Starting the library takes longer than all the rest of a page, so it waits for the first chart.
+const loadPlotly = once(async () => document.head.append(element("script", { textContent: await unpack("plotly") })));
 
 // Plotly reads tags and entities in labels, so a name must be escaped to stay text.
 const asText = (name) => name.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -38,7 +37,7 @@ const rule = (axis, at) => {
   };
 };
 
-function plot(id, traces, { xaxis, yaxis, ...layout }) {
+async function plot(id, traces, { xaxis, yaxis, ...layout }) {
   const chart = byId(id);
   const axis = ({ title, ...rest } = {}) => ({
     gridcolor: RULE, zeroline: false, automargin: true, fixedrange: true, separatethousands: true, exponentformat: "none",
@@ -47,7 +46,8 @@ function plot(id, traces, { xaxis, yaxis, ...layout }) {
   if (chart.classList.contains("blank")) chart.replaceChildren();
   chart.classList.remove("blank");
   chart.style.height = `${layout.height}px`;
-  Plotly.react(chart, traces, {
+  await loadPlotly();
+  await Plotly.react(chart, traces, {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: MUTED },
     margin: { l: 8, r: 12, t: 8, b: 8 },
     showlegend: false,
@@ -61,7 +61,7 @@ function plot(id, traces, { xaxis, yaxis, ...layout }) {
 
 function blank(id, reason) {
   const chart = byId(id);
-  Plotly.purge(chart);
+  window.Plotly?.purge(chart);
   chart.classList.add("blank");
   chart.style.height = "";
   chart.textContent = reason;
@@ -69,7 +69,9 @@ function blank(id, reason) {
 
 // Paper is laid out before a chart could notice its new width.
 function resizeCharts(width) {
-  for (const chart of document.querySelectorAll(".chart:not(.blank)")) Plotly.relayout(chart, { width, autosize: !width });
+  for (const chart of document.querySelectorAll(".js-plotly-plot")) {
+    if (chart.offsetParent) Plotly.relayout(chart, { width, autosize: !width });
+  }
 }
 addEventListener("beforeprint", () => resizeCharts(PRINT_WIDTH));
 addEventListener("afterprint", () => resizeCharts(null));

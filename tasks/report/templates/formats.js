@@ -19,7 +19,12 @@ function day(iso) {
 
 const FORMATS = {
   text: String,
+  product: String,
+  place: (unit) => (unit === "total" ? "All stores" : unit),
+  amount: String,
   day,
+  money: (value) => (value && Math.abs(value) < 10 ? value.toFixed(2) : number(Math.round(value))),
+  chance: (value) => (value > 0.99 ? "over 99%" : value < 0.01 ? "under 1%" : `${Math.round(100 * value)}%`),
   number,
   signed: signed(number),
   percent,

@@ -3,6 +3,11 @@ const byId = (id) => document.getElementById(id);
 const distinct = (rows, key) => [...new Set(rows.map((row) => row[key]))];
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
+function once(make) {
+  let made;
+  return () => (made ??= make());
+}
+
 function unpack(name) {
   const text = atob(byId(`packed-${name}`).textContent);
   const bytes = new Uint8Array(text.length);
@@ -10,17 +15,19 @@ function unpack(name) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
 }
 
-async function unpackFrames(name) {
-  const frames = Object.entries(JSON.parse(await unpack(name)));
-  return Object.fromEntries(frames.map(([key, frame]) => [key, frame.columns ? toRows(frame) : frame]));
+async function unpackData(name) {
+  const values = Object.entries(JSON.parse(await unpack(name)));
+  return Object.fromEntries(values.map(([key, value]) => [key, value?.columns ? toRows(value) : value]));
 }
 
 function toRows({ height, columns }) {
-  const rows = Array.from({ length: height }, () => ({}));
-  for (const [key, { values, labels }] of Object.entries(columns)) {
-    values.forEach((value, i) => (rows[i][key] = labels && value !== null ? labels[value] : value));
-  }
-  return rows;
+  const entries = Object.entries(columns);
+  const empty = Object.fromEntries(entries.map(([key]) => [key, null]));
+  return Array.from({ length: height }, (_, i) => {
+    const row = { ...empty };
+    for (const [key, { values, labels }] of entries) row[key] = labels && values[i] !== null ? labels[values[i]] : values[i];
+    return row;
+  });
 }
 
 function groupBy(rows, key) {
@@ -39,22 +46,19 @@ function element(tag, properties, ...children) {
 function offer(select, values, { label = String, everything } = {}) {
   const chosen = select.choices?.[select.selectedIndex];
   select.choices = everything ? [null, ...values] : values;
-  select.length = 0;
-  select.choices.forEach((value, i) => select.add(new Option(value === null ? everything : label(value), i)));
+  const options = new DocumentFragment();
+  select.choices.forEach((value, i) => options.append(new Option(value === null ? everything : label(value), i)));
+  select.replaceChildren(options);
+  select.closest("label").hidden = select.choices.length < 2;
   choose(select, chosen);
   return select;
 }
 
 const choice = (select) => select.choices[select.selectedIndex];
 const choose = (select, value) => (select.selectedIndex = Math.max(select.choices.indexOf(value), 0));
+const wordsIn = (search) => search.value.toLowerCase().split(/\s+/).filter(Boolean);
 
-function matching(rows, search, keys) {
-  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-  if (!words.length) return rows;
-  return rows.filter((row) => {
-    const text = keys.map((key) => row[key] ?? "").join(" ").toLowerCase();
-    return words.every((word) => text.includes(word));
-  });
-}
+const catalogue = new Map((await unpackData("products")).products.map((row) => [row.product, row]));
+const productName = (product) => catalogue.get(product)?.name ?? product;
 
-addEventListener("submit", (event) => event.preventDefault());
+addEventListener("submit", (event) => event.target.method === "dialog" || event.preventDefault());
