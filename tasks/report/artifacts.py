@@ -67,6 +67,18 @@ def publish_backtest_artifacts(run: RunInfo, tables: LazyTables) -> None:
         _publish_plots("backtest-plots", run, {title: plots.loss_by_week(losses)})
 
 
+def publish_inventory_artifacts(run: RunInfo, tables: LazyTables) -> None:
+    """Each policy's totals, and a plot of service against stock."""
+    from tasks.report import plots
+
+    savings = tables["savings"].collect()
+    description = f"Run {run.run_id}: each policy over all stores and products, with 95% intervals."
+    publish_table_artifact("inventory-policies", savings, description)
+    curves = savings.drop_nulls(["setting", "fill_rate"]).sort("policy", "setting")
+    if curves.height:
+        _publish_plots("inventory-plots", run, {"Service against stock": plots.service_against_stock(curves)})
+
+
 def _forecast_plots(tables: LazyTables, outline: Outline) -> dict[str, str]:
     from tasks.report import plots
 

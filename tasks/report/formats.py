@@ -57,9 +57,9 @@ def day(value: date) -> str:
     return f"{value.day} {value:%b %Y}"
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: float, noun: str) -> str:
     """`1 store`, `1,200 stores`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
 
 
 def in_words(setting: Any) -> str:
@@ -85,7 +85,7 @@ FORMATS: dict[str, Callable[[Any], str]] = {
     "number": number,
     "signed": _signed(number),
     "percent": percent,
-    "share": "{:,.1%}".format,
+    "share": lambda value: percent(value) if 0.999 < value < 1 else f"{value:z,.1%}",
     "change": _signed("{:z,.1%}".format),
     "ratio": "{:.3f}".format,
 }

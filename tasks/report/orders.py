@@ -94,7 +94,7 @@ def listed_orders(orders: pl.DataFrame, previous: pl.DataFrame, has_stock: bool)
     if ranked.height > room:
         ranked = ranked.top_k(room, by=[pl.col("level") == "total", "ordered", "size"])
     ranked = ranked.sort("ordered", "size", descending=True, maintain_order=True)
-    shared = [*UNIT, readable(pl.col("order_up_to", "mean")), pl.coalesce(_mark_if_held(), "status").alias("status")]
+    shared: list[str | pl.Expr] = [*UNIT, readable(pl.col("order_up_to", "mean")), pl.coalesce(_mark_if_held(), "status").alias("status")]
     shared += [name for name in ("lead_time", "service_level") if orders[name].n_unique() > 1]
     if has_stock:
         amounts = [pl.col("order_units", "cases").round(4), pl.col("value").round(2), readable(pl.col("position"))]

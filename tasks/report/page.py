@@ -13,7 +13,7 @@ import polars as pl
 
 from tasks.report.analysts import fallbacks
 from tasks.report.catalogue import LABELS
-from tasks.report.formats import counted, in_words, spell, units
+from tasks.report.formats import counted, in_words, rough, spell, units
 from tasks.report.run import LazyTables, RunInfo
 from tasks.workspace.files import atomic_path
 
@@ -55,7 +55,7 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        environment.filters.update(spell=spell, counted=counted, units=units)
+        environment.filters.update(spell=spell, counted=counted, rough=rough, units=units)
         environment.globals.update(
             asset=lambda name: (TEMPLATES / name).read_text(encoding="utf-8"),
             column=Column,
@@ -76,7 +76,7 @@ class Page:
 
 def _pack(data: bytes) -> str:
     """Deflate and base64: small, and safe inside a page whatever the data hold."""
-    return base64.b64encode(zlib.compress(data, level=1)).decode()
+    return base64.b64encode(zlib.compress(data, level=4)).decode()
 
 
 def _as_json(value: Any) -> str:

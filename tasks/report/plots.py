@@ -9,7 +9,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 INK, GREY, BLUE, ORANGE = "#1d2733", "#9aa7b4", "#1f5f9e", "#c8641b"
 INCHES = (9, 4)
@@ -45,6 +45,16 @@ def loss_by_week(losses: pl.DataFrame) -> str:
     return _markdown_image(axes, "Loss by week")
 
 
+def service_against_stock(savings: pl.DataFrame) -> str:
+    """A line for each `policy`, of `fill_rate` against `mean_stock`."""
+    axes = _axes("Share of demand met")
+    for (policy,), rows in savings.group_by("policy", maintain_order=True):
+        axes.plot(rows["mean_stock"], rows["fill_rate"], "o-", label=policy)
+    axes.set_xlabel("Mean stock, in units")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return _markdown_image(axes, "Service against stock", from_zero=False)
+
+
 def _axes(quantity: str) -> Axes:
     # Fixed margins, as a layout engine would draw the figure twice.
     axes = Figure(figsize=INCHES).add_axes((0.1, 0.13, 0.87, 0.73))
@@ -60,9 +70,9 @@ def _mark_weeks(axes: Axes) -> None:
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
-def _markdown_image(axes: Axes, description: str) -> str:
+def _markdown_image(axes: Axes, description: str, *, from_zero: bool = True) -> str:
     """An image artifact would print its whole address under the picture, so plots go into markdown."""
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(bottom=0 if from_zero else None)
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, frameon=False)
     svg = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none"}):

@@ -9,7 +9,8 @@ function percent(value) {
   return `${(100 * value).toFixed(decimals + (nearestEnd < 0.01)).replace(/\.?0+$/, "")}%`;
 }
 
-const share = new Intl.NumberFormat("en-US", { style: "percent", minimumFractionDigits: 1, signDisplay: "negative" }).format;
+const tenths = new Intl.NumberFormat("en-US", { style: "percent", minimumFractionDigits: 1, signDisplay: "negative" }).format;
+const share = (value) => (value > 0.999 && value < 1 ? percent : tenths)(value);
 const signed = (format) => (value) => (value > 0 && format(value) !== format(0) ? "+" : "") + format(value);
 
 function day(iso) {
@@ -29,7 +30,7 @@ const FORMATS = {
   signed: signed(number),
   percent,
   share,
-  change: signed(share),
+  change: signed(tenths),
   ratio: (value) => value.toFixed(3),
 };
 const spell = (value, kind = "number") => (value === null ? "–" : FORMATS[kind](value));

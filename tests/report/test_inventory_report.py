@@ -1,0 +1,58 @@
+import polars as pl
+import pytest
+
+from casp.ordering.savings import summarise
+from casp.tables import Tables, as_table
+from tasks.report import write_inventory_report
+from tests.report.support import RUN, is_tidy, lazy, rows, traces, value
+
+# For each of ten products: policy, aim, setting, units lost of 100, and mean stock.
+POLICIES = [
+    ("casp", "as set", None, 5, 30),
+    ("casp", "service level", 0.8, 10, 20),
+    ("casp", "service level", 0.9995, 1, 60),
+    ("moving-average", "weeks of cover", 0, 20, 15),
+    ("moving-average", "weeks of cover", 1, 10, 28),
+    ("moving-average", "weeks of cover", 2, 5, 45),
+]
+
+
+def replayed(**money):
+    policies = pl.DataFrame(POLICIES, schema=["policy", "aim", "setting", "lost_sales", "mean_stock"], orient="row")
+    products = pl.DataFrame({"product": list("abcdefghij")})
+    fixed = {"store": pl.lit("1"), "weeks": 8, "weeks_short": 1, "demand": 100, "waste": 0}
+    cost = 10 * pl.col("lost_sales") + pl.col("mean_stock")
+    inventory = as_table("inventory", policies.join(products, how="cross").with_columns(**fixed, **money, cost=cost))
+    return lazy(Tables(inventory=inventory)) | {"savings": summarise(inventory).lazy()}
+
+
+def tiles(page):
+    shown = page.locator(".outcome:visible .tiles div").all_inner_texts()
+    return dict(text.split("\n")[:2] for text in shown)
+
+
+def test_picking_a_level_shows_its_saving_in_money(tmp_path, open_report):
+    write_inventory_report(tmp_path / "report.html", RUN, replayed(unit_cost=2, price=3))
+    page = open_report(tmp_path / "report.html", width=390)
+    assert tiles(page) == {"Demand met": "95.0%", "Mean stock": "600", "Stock saved": "300", "Cost saved": "150"}
+    curves = traces(page, "frontier-chart")
+    assert (curves["CASP"]["x"], curves["CASP"]["y"]) == ([200, 600], [0.9, 0.99])
+    assert curves["Moving average"]["x"] == [150, 280, 450]
+    assert [value(row["Cost"]) for row in rows(page, "rivals-table")] == [2150, 1280, 950]
+
+    page.focus("#levels input")
+    page.keyboard.press("ArrowRight")
+    assert tiles(page) == {"Demand met": "90.0%", "Mean stock": "400", "Stock saved": "160", "Cost saved": "-250"}
+    assert "holds 200 less in stock, and loses 150 more in sales" in page.inner_text(".outcome:visible")
+    page.get_by_label("99.95%").check()
+    assert tiles(page)["Stock saved"] == "\N{EN DASH}"
+    assert is_tidy(page)
+
+
+@pytest.mark.parametrize(
+    ("tables", "text"),
+    [(replayed(), "150\nunits"), (lazy(Tables()) | {"savings": summarise(Tables().inventory).lazy()}, "No week")],
+)
+def test_without_prices_or_without_sales(tmp_path, open_report, tables, text):
+    write_inventory_report(tmp_path / "report.html", RUN, tables)
+    assert text in open_report(tmp_path / "report.html", javascript=False).inner_text("body")
