@@ -15,8 +15,13 @@ from prefect.flow_engine import run_flow
 from prefect.states import Scheduled
 
 from casp.errors import InputError
+from flows.forecast import forecast_flow
+from flows.load import load_flow
 from flows.monthly import monthly_backtest_flow
 from flows.weekly import weekly_flow
+from tasks.loading.undo import undo_load
+from tasks.terminal.status import show_status
+from tasks.warehouse.published import after_undo, publish_run
 from tasks.weekly import date_of_run
 from tasks.workspace import Workspace
 from tests.ops.support import eventually
@@ -103,3 +108,45 @@ def test_sales_far_above_the_published_forecast_degrade_the_run(shop):
     assert (state.name, state.is_completed()) == ("Degraded", True)
     assert "all products, store level" in state.message
     assert shop.published_weeks() == [shop.latest + WEEK]
+
+
+def test_after_the_weekly_job_a_forecast_is_a_trial_and_is_compared_with_the_live_run(shop, capsys):
+    live = weekly_flow(str(shop.folder), run_date=shop.latest - timedelta(days=1))
+    orders = (shop.folder / "published/orders.parquet").read_bytes()
+    trial = forecast_flow(str(shop.folder), service_level=0.5, methods=["last-week", "casp"])
+
+    assert (live.published, trial.published) == (True, False)
+    assert (shop.folder / "published/orders.parquet").read_bytes() == orders
+    printed = capsys.readouterr().out
+    assert "The products that change most" in printed
+    assert f"casp publish {trial.run_id}" in printed
+
+
+def test_a_forecast_from_a_stray_row_dated_ahead_does_not_silence_the_weekly_job(shop):
+    stray = shop.sales.filter(week=shop.latest).head(1)
+    stray.write_csv(shop.folder / "stray.csv")
+    load_flow(str(shop.folder), ["stray.csv"])
+    assert forecast_flow(str(shop.folder)).published
+
+    assert weekly_flow(str(shop.folder), run_date=shop.latest - timedelta(days=1)).published
+    assert shop.published_weeks() == [shop.latest]
+
+
+def test_undoing_a_load_withdraws_its_orders_until_the_next_forecast(shop, capsys):
+    workspace = Workspace(shop.folder)
+    shop.drop_latest_week()
+    wrong = weekly_flow(str(shop.folder))
+    assert after_undo(workspace) is None
+    assert (workspace.published / "order_file.csv").exists()
+
+    undo_load(workspace)
+    assert wrong.run_id in after_undo(workspace)
+    assert not list(workspace.published.glob("order_file.*"))
+    show_status(workspace)
+    assert "from an undone load" in capsys.readouterr().out
+    with pytest.raises(InputError, match="undone"):
+        publish_run(workspace, wrong.run_id)
+
+    assert weekly_flow(str(shop.folder), run_date=shop.latest - timedelta(days=1)).published
+    assert after_undo(workspace) is None
+    assert (workspace.published / "order_file.csv").exists()
