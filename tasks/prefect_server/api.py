@@ -48,7 +48,7 @@ async def serve(listener: socket.socket, database: Path, *, one_run: bool) -> No
     from tasks.prefect_server.history import prepare_history
 
     await prepare_history(database, work_to_lose.set)
-    config = uvicorn.Config(server_app(one_run=one_run), log_config=None)
+    config = uvicorn.Config(server_app(one_run=one_run), log_config=None, timeout_graceful_shutdown=2)
     config.load()
     # Stepping through uvicorn's phases, not calling serve(), leaves signals and the moment of stopping to us.
     server = uvicorn.Server(config)
@@ -65,7 +65,8 @@ async def serve(listener: socket.socket, database: Path, *, one_run: bool) -> No
     deadline = time.monotonic() + DRAIN_SECONDS
     while has_unrecorded_events() and time.monotonic() < deadline:
         await asyncio.sleep(0.01)
-    await server.lifespan.shutdown()
+    # A command has hung up by now, and need not wait for uvicorn to close connections.
+    await (server.lifespan.shutdown() if one_run else server.shutdown([listener]))
 
 
 if __name__ == "__main__":

@@ -37,9 +37,10 @@ def configured_url() -> str | None:
 
 
 @contextmanager
-def connected_to(address: Address, **settings: str) -> Iterator[None]:
+def connected_to(address: Address, **defaults: str) -> Iterator[None]:
     """Use one of our servers, in this process and in those that it starts."""
-    environment = address.environment | {"PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false"} | settings
+    defaults["PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED"] = "false"
+    environment = {name: value for name, value in defaults.items() if name not in os.environ} | address.environment
     before = {name: os.environ[name] for name in environment if name in os.environ}
     os.environ.update(environment)
     reload_settings()

@@ -26,13 +26,17 @@ async def prepare_history(database: Path, before_changing_records: Callable[[], 
             stamp.write_text(BEING_CREATED)
             for part in database.parent.glob(f"{database.name}*"):
                 part.unlink()
-            await _create(database, user_cache_path("casp") / f"prefect-{installed}-empty.db")
+            await _create(database, empty_history())
         elif found != installed:
             before_changing_records()
             await migrate()
         else:
             return
         stamp.write_text(installed)
+
+
+def empty_history() -> Path:
+    return user_cache_path("casp") / f"prefect-{version('prefect')}-empty.db"
 
 
 async def _create(database: Path, empty_copy: Path) -> None:

@@ -60,6 +60,8 @@ def report(flow_name: str, run: FlowRun, state: State[Any]) -> None:
         settings = read_settings(workspace).notify
     subject = f"casp {flow_name}: {state.name}"
     reason = (state.message or "").removeprefix("Flow run encountered an exception: ").removeprefix("InputError: ")
+    if run.deployment_id:  # A command prints its own.
+        complain(f"{subject} (run {run.name}): {reason}")
     try:
         if "block" in settings.model_fields_set or find_block(settings):
             send(settings, subject, f"{reason}\nWorkspace: {workspace.root}\nRun {run.name}: {url_for(run)}")

@@ -2,6 +2,7 @@ from datetime import date, timedelta
 
 import polars as pl
 import pytest
+from prefect import get_client
 
 from flows.load import load_flow
 from tasks.simulation.retailer import Retailer
@@ -29,5 +30,22 @@ class Shop:
 
 
 @pytest.fixture
+def client(prefect_server):
+    with get_client(sync_client=True) as client:
+        yield client
+
+
+@pytest.fixture
 def shop(prefect_server, tmp_path):
     return Shop(tmp_path, date.today() - timedelta(days=8))
+
+
+@pytest.fixture
+def quiet_shop(shop):
+    """Its own crons are months away, and it has files with the names of our packages."""
+    (shop.folder / "casp.toml").write_text(shop.distant_schedules)
+    (shop.folder / "flows").mkdir()
+    for name in ("tasks.py", "flows/__init__.py"):
+        (shop.folder / name).write_text("raise SystemExit('this is the file of the user')")
+    shop.drop_latest_week()
+    return shop

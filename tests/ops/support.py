@@ -14,7 +14,8 @@ import psutil
 
 def unconfigured(**variables):
     """The environment of a user who has set up no Prefect server."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_API")} | variables
+    of_a_session = ("PREFECT_API", "PREFECT_UI", "PREFECT_RESULTS", "PREFECT_CLIENT")
+    return {name: value for name, value in os.environ.items() if not name.startswith(of_a_session)} | variables
 
 
 def eventually(find, seconds=180):
@@ -22,7 +23,7 @@ def eventually(find, seconds=180):
     deadline = time.monotonic() + seconds
     while not (found := find()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.25)
+        time.sleep(0.1)
     return found
 
 
@@ -54,20 +55,20 @@ def history(workspace, query):
 
 
 @contextmanager
-def webhook():
+def webhook(status=200):
     """Yield a loopback address and the list of JSON messages that it has received."""
     received = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200)
+            self.send_response(status)
             self.end_headers()
 
         def log_message(self, *_):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/hook", received
         server.shutdown()

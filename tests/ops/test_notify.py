@@ -1,34 +1,44 @@
 from uuid import uuid4
 
 import pytest
-from prefect import flow
-from prefect.blocks.notifications import CustomWebhookNotificationBlock
-from prefect.states import Completed
+from prefect import get_client
+from prefect.blocks.notifications import CustomWebhookNotificationBlock, SlackWebhook
+from prefect.runtime import flow_run
+from prefect.states import Cancelling, Completed
 
 from casp.errors import InputError
-from tasks.prefect_server.notify import HOOKS
+from schemas.settings import Notify
+from tasks.prefect_server.flow import casp_flow
+from tasks.prefect_server.notify import send
 from tests.ops.support import webhook
 
 
-@flow(name="job", **HOOKS)
+@casp_flow("job")
 def job(workspace: str, outcome: str):
-    if outcome == "fails":
+    if outcome == "cancelled":
+        with get_client(sync_client=True) as client:
+            client.set_flow_run_state(flow_run.id, Cancelling())
+    if outcome in ("fails", "cancelled"):
         raise InputError("The feed is stale.")
     return Completed(name="Degraded", message="Fallback for cola.") if outcome == "degraded" else None
 
 
-def use_block(folder, url):
+def saved(block):
     name = f"team-{uuid4().hex}"
-    CustomWebhookNotificationBlock(name=name, url=url, json_data={"title": "{{subject}}", "text": "{{body}}"}).save(
-        name
-    )
-    (folder / "casp.toml").write_text(f'[notify]\nblock = "{name}"')
+    block.save(name)
+    return Notify(block=name)
+
+
+def use_block(folder, url):
+    settings = saved(CustomWebhookNotificationBlock(name="team", url=url))
+    (folder / "casp.toml").write_text(f'[notify]\nblock = "{settings.block}"')
 
 
 @pytest.mark.parametrize(
     ("outcome", "expected"),
     [
         ("fine", []),
+        ("cancelled", []),
         ("fails", [["casp job: Failed", "The feed is stale."]]),
         ("degraded", [["casp job: Degraded", "Fallback for cola."]]),
     ],
@@ -54,3 +64,31 @@ def test_a_missing_block_is_reported(prefect_server, tmp_path, capsys):
     (tmp_path / "casp.toml").write_text('[notify]\nblock = "slack-webhook/absent"')
     job(str(tmp_path), "fails", return_state=True)
     assert "no notification block named 'slack-webhook/absent'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        ({}, {"text": 'Title\nA "quoted" line'}),
+        ({"json_data": {"title": "{{subject}}"}}, {"title": "Title"}),
+        ({"form_data": '{"content": "{{body}}"}'}, {"content": 'Title\nA "quoted" line'}),
+    ],
+)
+def test_a_custom_webhook_gets_valid_json(prefect_server, data, expected):
+    with webhook() as (url, received):
+        send(saved(CustomWebhookNotificationBlock(name="team", url=url, **data)), "Title", 'A "quoted" line')
+    assert received == [expected]
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        lambda url: CustomWebhookNotificationBlock(name="team", url=url),
+        # Apprise, which Slack's and Teams' blocks both send through, posts a json:// address to that host.
+        lambda url: SlackWebhook(url=url.replace("http", "json")),
+    ],
+)
+def test_a_refusal_is_an_error_with_its_status(prefect_server, block):
+    with webhook(status=403) as (url, received), pytest.raises(InputError, match=r"failed \(HTTP 403\)\.$"):
+        send(saved(block(url)), "Title", "Text")
+    assert len(received) == 1

@@ -32,9 +32,11 @@ with prefect_session(Workspace(Path.cwd())):
 """
 
 
-def start(folder):
+def start(folder, **variables):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen([sys.executable, "-P", "-c", COMMAND], cwd=folder, env=unconfigured(), text=True, **pipes)
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", COMMAND], cwd=folder, env=unconfigured(**variables), text=True, **pipes
+    )
 
 
 def test_help_imports_nothing_heavy(casp_command):
@@ -47,19 +49,28 @@ def test_help_imports_nothing_heavy(casp_command):
     assert all(f"  {name} " in result.stdout for name in ("demo", "load", "forecast", "backtest", "serve"))
 
 
+def test_a_session_begins_without_importing_prefect(tmp_path):
+    script = COMMAND.partition("    from prefect import")[0] + "    print('prefect' in sys.modules)"
+    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=unconfigured(), capture_output=True)
+    assert result.stdout == b"False\n"
+
+
 def test_servers_started_for_one_run(tmp_path):
     """One story, because each start takes seconds."""
+    no_cache = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    tmp_path /= "Q1%20sales $HOME #1"
+    tmp_path.mkdir()
     (tmp_path / "tasks.py").write_text("raise SystemExit('the user has a tasks.py of their own')")
 
     # A command killed while its server creates the history takes the server with it, and blocks nobody.
-    with start(tmp_path) as killed:
+    with start(tmp_path, **no_cache) as killed:
         killed.stdout.readline()
         (server,) = psutil.Process(killed.pid).children()
         eventually((tmp_path / ".casp/prefect/prefect.db").exists)
         killed.kill()
     eventually(lambda: is_gone(server), seconds=10)
 
-    with start(tmp_path) as first, start(tmp_path) as second:
+    with start(tmp_path, **no_cache) as first, start(tmp_path, **no_cache) as second:
         url = first.stdout.readline().strip()
         second.stdout.readline()
         servers = [*psutil.Process(first.pid).children(), *psutil.Process(second.pid).children()]
