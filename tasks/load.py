@@ -8,14 +8,16 @@ from typing import Any
 from prefect import State, task
 from prefect.cache_policies import NO_CACHE
 
+from tasks.loading.choose import offer_drop_folder
 from tasks.loading.commit import commit
 from tasks.loading.outcome import report
 from tasks.loading.prepare import Prepared, prepare
 from tasks.loading.turn import load_turn
-from tasks.sources.request import SourceDownError
+from tasks.sources.problems import SourceDownError
 from tasks.terminal.console import complain
 from tasks.workspace import Workspace
 from tasks.workspace.files import scratch
+from tasks.workspace.settings import read_settings
 
 
 @contextmanager
@@ -39,4 +41,6 @@ def write_sales(workspace: Workspace, prepared: Prepared) -> list[int]:
     """Return the ids of the loads that changed anything."""
     loads = commit(workspace, prepared)
     report(workspace, prepared, loads)
+    if not prepared.held.dates:
+        offer_drop_folder(workspace, read_settings(workspace).source)
     return [load.load_id for load in loads if load.load_id]

@@ -1,7 +1,8 @@
 """`casp load`, and the commands that look at loads or take one back."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -21,23 +22,49 @@ def _names(lists: Texts) -> Texts:
     return [name.strip() for text in lists for name in text.split(",") if name.strip()] if lists else None
 
 
+def _option(panel: str, help: str, metavar: str | None = None, flag: str | None = None) -> Any:
+    return Option(*filter(None, [flag]), help=help, metavar=metavar, rich_help_panel=panel)
+
+
+_source, _columns, _dates = (partial(_option, panel) for panel in ("Sources", "Columns", "Dates and formats"))
+_doubt = partial(_option, "Where the data leave a doubt")
+
+
 @app.command("load")
 def load(
     sales: Annotated[Texts, Argument(help="CSV, TSV, Parquet or Excel files, folders or globs.")] = None,
-    stores: Annotated[Text, Option(metavar="FILE", help="Places each store in its chain and other levels.")] = None,
-    drivers: Annotated[Texts, Option(metavar="NAMES", help="Columns that explain sales: price,deal.")] = None,
-    column: Annotated[Texts, Option(metavar="OURS=YOURS", help="Your name for a column: week=WEEK_END_DATE.")] = None,
-    levels: Annotated[Texts, Option(metavar="NAMES", help="Levels in the stores file; chain by default.")] = None,
-    database: Annotated[Text, Option(metavar="URI", help="A database to pull from, without its password.")] = None,
-    query: Annotated[Text, Option(metavar="SQL", help="The query that returns its sales.")] = None,
-    grain: Annotated[Literal["weekly", "daily"] | None, Option(help="Usually seen from the dates.")] = None,
-    week_start: Annotated[Text, Option(metavar="DAY", help="Weeks start, and are dated, on this weekday.")] = None,
-    week_end: Annotated[Text, Option(metavar="DAY", help="Weeks end, and are dated, on this weekday.")] = None,
-    roll_up: Annotated[Texts, Option(metavar="DRIVER=RULE", help="Days to weeks: price, mean, sum or max.")] = None,
-    date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, Option(help="How to read 01/02/2024.")] = None,
-    decimal: Annotated[Literal["point", "comma"] | None, Option(help="The decimal mark.")] = None,
-    encoding: Annotated[Text, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")] = None,
-    sheet: Annotated[Text, Option(metavar="NAME", help="Read only this sheet of a workbook.")] = None,
+    stores: Annotated[Text, _source("Places each store in its chain and other levels.", "FILE")] = None,
+    products: Annotated[Text, _source("Names, categories, suppliers, costs, life cycles, terms.", "FILE")] = None,
+    join: Annotated[Texts, _source("Stock flags or drivers in a file of their own.", "[COLUMN=]FILE")] = None,
+    database: Annotated[Text, _source("A database to pull from, without its password.", "URI")] = None,
+    query: Annotated[Text, _source("The query that returns its sales.", "SQL")] = None,
+    sheet: Annotated[Text, _source("Read only this sheet of a workbook.", "NAME")] = None,
+    drivers: Annotated[Texts, _columns("Columns that explain sales: price,deal.", "NAMES")] = None,
+    driver_kinds: Annotated[Texts, _columns("price, flag, amount or words.", "DRIVER=KIND", "--driver-kind")] = None,
+    roll_up: Annotated[Texts, _columns("Days to weeks: price, mean, sum or max.", "DRIVER=RULE")] = None,
+    columns: Annotated[Texts, _columns("Your name for one: week=WEEK_END_DATE.", "OURS=YOURS", "--column")] = None,
+    constants: Annotated[Texts, _columns("One that is absent: store=Main.", "COLUMN=VALUE", "--constant")] = None,
+    ignored_columns: Annotated[
+        Texts, _columns("One not to read, whatever its name.", "NAME", "--ignore-column")
+    ] = None,
+    levels: Annotated[Texts, _columns("Levels in the stores file; chain by default.", "NAMES")] = None,
+    grain: Annotated[Literal["weekly", "daily"] | None, _dates("Usually seen from the dates.")] = None,
+    week_start: Annotated[Text, _dates("Weeks start, and are dated, on this weekday.", "DAY")] = None,
+    week_end: Annotated[Text, _dates("Weeks end, and are dated, on this weekday.", "DAY")] = None,
+    fiscal_year: Annotated[
+        Text, _dates("When week 1 starts: '2024=Sunday nearest 1 Feb 2024', or iso.", "RULE")
+    ] = None,
+    timezone: Annotated[Text, _dates("The shops' zone, for times stored in UTC: Europe/Berlin.", "ZONE")] = None,
+    date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, _dates("How to read 01/02/2024.")] = None,
+    decimal: Annotated[Literal["point", "comma"] | None, _dates("The decimal mark.")] = None,
+    encoding: Annotated[Text, _dates("If not UTF-8 or Windows-1252.", "NAME")] = None,
+    overlap: Annotated[
+        Literal["add", "replace", "keep"] | None,
+        _doubt("Add to another source's figures, replace them, or keep later corrections."),
+    ] = None,
+    look_alikes: Annotated[Literal["same", "different"] | None, _doubt("Whether store 1 is store 001.")] = None,
+    subtotals: Annotated[Texts, _doubt("A store or product that is the sum of others.", "ID", "--subtotal")] = None,
+    not_subtotals: Annotated[Texts, _doubt("One that only looks so.", "ID", "--not-subtotal")] = None,
 ) -> None:
     """Validate sales and add them to the warehouse.
 
@@ -45,30 +72,16 @@ def load(
     transactions. With no files, casp pulls the incoming folder and the sources in casp.toml.
     What it is told about columns, drivers and levels is remembered.
     """
+    given = dict(locals())
+    given |= {name: _names(given[name]) for name in ("drivers", "driver_kinds", "roll_up", "levels")}
     # Before the flow starts, since Prefect stores its parameters.
-    refuse_password(database or "")
+    for text in (database, *(sales or ())):
+        refuse_password(text or "")
     workspace = Workspace(Path.cwd())
     with prefect_session(workspace):
         from flows.load import load_flow
 
-        load_flow(
-            str(workspace.root),
-            sales=sales,
-            stores=stores,
-            drivers=_names(drivers),
-            columns=column,
-            levels=_names(levels),
-            database=database,
-            query=query,
-            grain=grain,
-            week_start=week_start,
-            week_end=week_end,
-            roll_up=_names(roll_up),
-            date_order=date_order,
-            decimal=decimal,
-            encoding=encoding,
-            sheet=sheet,
-        )
+        load_flow(str(workspace.root), **given)
 
 
 @app.command("loads")
@@ -100,10 +113,11 @@ def quarantine(
 @app.command("undo")
 def undo(
     load_id: Annotated[
-        int | None, Argument(metavar="[LOAD]", min=1, max=2**31 - 1, help="From casp loads; the latest by default.")
+        int | None,
+        Argument(metavar="[LOAD]", min=1, max=2**31 - 1, help="From casp loads; by default all of the latest command."),
     ] = None,
 ) -> None:
-    """Take a load back, and restore the figures that it replaced."""
+    """Take the latest command or one load back, and restore the figures that it replaced."""
     from tasks.loading.undo import undo_load
 
     say(undo_load(Workspace(Path.cwd()), load_id))

@@ -23,25 +23,27 @@ class Ids:
 
     def __init__(self, connection: DuckDBPyConnection, kind: str) -> None:
         self.kind = kind
-        self.keys: dict[str, int] = dict(queries.rows(connection, "ids", kind=kind))
+        self.keys: dict[str, int] = dict(queries.rows(connection, "state/ids", kind=kind))
         self.stored = len(self.keys)
+        self.aliases: dict[str, str] = {}  # another spelling -> the id that it stands for
 
     def encode(self, ids: pl.Series) -> pl.Series:
         """The keys of an Enum column."""
         names, codes = ids.dtype.categories, ids.to_physical()  # type: ignore[attr-defined]
         used = np.flatnonzero(np.bincount(codes.to_numpy()))
         keys = np.zeros(len(names), dtype=np.int32)
-        keys[used] = [self.keys.setdefault(name, len(self.keys)) for name in names.gather(used).to_list()]
+        spellings = names.gather(used).to_list()
+        keys[used] = [self.keys.setdefault(self.aliases.get(name, name), len(self.keys)) for name in spellings]
         if len(self.keys) > MAX_IDS[self.kind]:
             raise InputError(
                 f"There are over {MAX_IDS[self.kind]:,} {self.kind}s, the limit. Is the column the right one?"
             )
         return pl.Series(f"{self.kind}_key", keys).gather(codes)
 
-    def new(self) -> pl.DataFrame:
-        names = list(self.keys)[self.stored :]
-        keys = pl.Series(range(self.stored, len(self.keys)), dtype=pl.Int32)
-        return pl.DataFrame({f"{self.kind}_key": keys, self.kind: pl.Series(names, dtype=pl.String)})
+    def table(self) -> pl.DataFrame:
+        """Every key and its id. The new ones come after the first `stored`."""
+        keys = pl.int_range(len(self.keys), dtype=pl.Int32, eager=True)
+        return pl.DataFrame({f"{self.kind}_key": keys, self.kind: pl.Series(list(self.keys), dtype=pl.String)})
 
 
 def row_keys(facts: pl.DataFrame) -> Hashes:
@@ -51,16 +53,6 @@ def row_keys(facts: pl.DataFrame) -> Hashes:
     )
     packed: Hashes = (((day << np.uint64(_STORE_BITS)) | store) << np.uint64(_PRODUCT_BITS)) | product
     return packed * _ODD
-
-
-def fingerprint(keys: Hashes, figures: pl.DataFrame) -> int:
-    """A hash of rows that ignores their order, and adds up across blocks. It is stored, so it must never change."""
-    hashes = keys.copy()
-    for column in figures.cast(pl.Float64).iter_columns():
-        hashes ^= (column.fill_null(np.inf).to_numpy() + 0.0).view(np.uint64)
-        hashes ^= hashes >> np.uint64(32)
-        hashes *= _ODD
-    return int((hashes ^ (hashes >> np.uint64(29))).sum())
 
 
 class RepeatFinder:

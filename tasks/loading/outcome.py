@@ -2,16 +2,19 @@
 
 import polars as pl
 
-from tasks.loading.commit import Load
+from tasks.loading import queries
+from tasks.loading.look_alikes import alike
 from tasks.loading.prepare import Prepared
-from tasks.loading.quality import unplaced_stores, weekly_counts
-from tasks.sources.layout import ONLY_PRODUCT, WEEKDAYS
+from tasks.loading.quality import describe_drivers, unplaced_stores, weekly_counts
+from tasks.loading.record import Load
+from tasks.sources.layout import ONLY_PRODUCT, ONLY_STORE, WEEKDAYS
 from tasks.sources.problems import count, some
 from tasks.terminal.console import say
 from tasks.warehouse import connect
 from tasks.workspace import Workspace
 
 MAX_LINES = 20
+_COUNTED = {"stores": "Stores", "products": "Products", "joined": "Values"}
 
 
 def report(workspace: Workspace, prepared: Prepared, loads: list[Load]) -> None:
@@ -22,7 +25,12 @@ def report(workspace: Workspace, prepared: Prepared, loads: list[Load]) -> None:
         say(f"... and {count(len(loads) - len(shown), 'more file')}, which casp loads lists.")
     if not loads:
         say("No new sales were found.")
-    for line in [*_about_columns(prepared), *_about_ids(prepared), *_about_warehouse(workspace, prepared)]:
+    for line in [
+        *prepared.notes,
+        *_about_columns(prepared),
+        *_about_ids(prepared),
+        *_about_warehouse(workspace, prepared),
+    ]:
         say(line)
 
 
@@ -38,44 +46,46 @@ def _headline(load: Load) -> str:
     rows = ", ".join(f"{number:,} {name}" for name, number in figures.items() if number)
     dates = f", {load.first_date} to {load.last_date}" if load.first_date else ""
     start = f"Load {load.load_id}" if load.load_id else "Nothing changed"
-    return f"{start}: {load.source}{dates}. {'Stores' if load.kind == 'stores' else 'Rows'}: {rows}."
+    return f"{start}: {load.source}{dates}. {_COUNTED.get(load.kind, 'Rows')}: {rows}."
 
 
 def _about_columns(prepared: Prepared) -> list[str]:
-    readers = [staged.reader for staged in prepared.sales]
+    layout, readers = prepared.layout, [staged.reader for staged in prepared.sales]
     lines = []
-    if any("product" not in reader.headers for reader in readers):
-        lines.append(f"There is no product column, so the sales are of one product, called {ONLY_PRODUCT}.")
+    for kind, only in (("store", ONLY_STORE), ("product", ONLY_PRODUCT)):
+        if any(kind not in reader.headers for reader in readers):
+            name = layout.constants.get(kind, only)
+            lines.append(f"There is no {kind} column, so the sales are of one {kind}, called {name}.")
+    if layout.driver_kinds and layout.driver_kinds != prepared.held.layout.driver_kinds:
+        lines.append(f"Drivers: {describe_drivers(layout)}. --driver-kind DRIVER=KIND sets another kind.")
     if unused := list(dict.fromkeys(column for reader in readers for column in reader.unused_columns)):
         lines.append(f"Columns not used: {some(unused)}. Name them in --drivers or --column to use them.")
     return lines
 
 
 def _about_ids(prepared: Prepared) -> list[str]:
-    alike = {
-        ids.kind: _look_alikes(pl.Series(list(ids.keys), dtype=pl.String), ids.stored)
-        for ids in (prepared.encoding.stores, prepared.encoding.products)
-    }
-    if prepared.stores:
-        units = prepared.stores[1].drop("store")
-        alike |= {level.name: _look_alikes(level.drop_nulls().unique(maintain_order=True), 0) for level in units}
-    return [f"These {kind} ids look alike, and were kept apart: {some(ids)}." for kind, ids in alike.items() if ids]
-
-
-def _look_alikes(ids: pl.Series, first_new: int) -> list[str]:
-    """New ids that differ from another only in case, width, spaces or a closing full stop."""
-    loose = pl.col("name").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|\.$", "")
-    numbered = ids.to_frame("name").with_row_index("place")
-    groups = numbered.group_by(loose.alias("loose"), maintain_order=True).agg("name", pl.col("place").max())
-    alike = groups.filter(pl.col("name").list.len() > 1, pl.col("place") >= first_new)
-    return [" and ".join(map(repr, group[:3])) for group in alike["name"].to_list()]
+    """The new ids that are much like another."""
+    groups = {}
+    for ids in (prepared.encoding.stores, prepared.encoding.products):
+        names = pl.Series([name for name in ids.keys if name not in ids.aliases], dtype=pl.String)
+        groups[ids.kind] = [group for group in alike(names) if ids.keys[group[-1]] >= ids.stored]
+    for master in prepared.masters:
+        for name in (*prepared.layout.levels, "category", "department", "supplier"):
+            if name in master.rows:
+                groups[name] = alike(master.rows[name].drop_nulls().unique(maintain_order=True))
+    pairs = {kind: [" and ".join(map(repr, group[:3])) for group in found] for kind, found in groups.items()}
+    return [f"These {kind} ids look alike, and were kept apart: {some(ids)}." for kind, ids in pairs.items() if ids]
 
 
 def _about_warehouse(workspace: Workspace, prepared: Prepared) -> list[str]:
-    layout = prepared.layout
+    layout, days = prepared.layout, [day for staged in prepared.sales for day in staged.rows_by_date]
     with connect(workspace) as connection:
         weeks, unplaced = weekly_counts(connection, layout), unplaced_stores(connection, layout)
+        dates = {"first_date": min(days), "last_date": max(days)} if days and layout.grain == "daily" else None
+        closed = [str(day) for (day,) in queries.rows(connection, "report/missing_days", **dates)] if dates else []
     lines = []
+    if closed:
+        lines.append(f"No store has sales on {some(closed, 4)}. That counts as a closure, unless you load the day.")
     if unplaced:
         lines.append(
             f"The stores file lacks a {' or '.join(layout.levels)} for {count(len(unplaced), 'store')} with sales: "

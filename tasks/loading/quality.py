@@ -18,7 +18,7 @@ USUAL_WEEKS = 8
 
 def weekly_counts(connection: DuckDBPyConnection, layout: Layout) -> pl.DataFrame:
     """One row per week, in order: its stores with a whole week of sales, and those with a partial one."""
-    return queries.frame(connection, "whole_weeks" if layout.grain == "daily" else "weeks")
+    return queries.frame(connection, "report/whole_weeks" if layout.grain == "daily" else "state/weeks")
 
 
 def feed_problems(workspace: Workspace, today: date) -> list[str]:
@@ -32,7 +32,9 @@ def feed_problems(workspace: Workspace, today: date) -> list[str]:
         recent = weeks.tail(USUAL_WEEKS + 1)
         latest = recent["week"][-1]
         span = {"first_week": recent["week"][0], "last_week": latest}
-        recent = recent.join(queries.frame(connection, "products_by_week", **span), "week", maintain_order="left")
+        recent = recent.join(
+            queries.frame(connection, "report/products_by_week", **span), "week", maintain_order="left"
+        )
 
     problems = []
     for name, least in (("stores", limits.min_store_share), ("products", limits.min_product_share)):
@@ -53,7 +55,7 @@ def quality_summary(workspace: Workspace) -> pl.DataFrame:
     with connect(workspace) as connection:
         layout = Layout.remembered(connection)
         weeks = weekly_counts(connection, layout)
-        [(loads, last_load, quarantined, stores, products)] = queries.rows(connection, "totals")
+        [(loads, last_load, quarantined, stores, products)] = queries.rows(connection, "report/totals")
         unplaced = unplaced_stores(connection, layout)
     whole = weeks.filter(pl.col("stores") > 0)["week"]
     facts = {"Weeks": f"{len(whole):,}, from {whole[0]} to {whole[-1]}" if len(whole) else "none"}
@@ -61,7 +63,7 @@ def quality_summary(workspace: Workspace) -> pl.DataFrame:
         side = "end" if layout.dated_by_end else "start"
         facts["Calendar"] = f"{layout.grain} sales; weeks {side} on {WEEKDAYS[layout.anchor]}"
         facts["Stores"], facts["Products"] = f"{stores:,}", f"{products:,}"
-        facts["Drivers"] = ", ".join(layout.drivers) or "none"
+        facts["Drivers"] = describe_drivers(layout) or "none"
         facts["Levels"] = ", ".join(layout.levels) or "none (no stores file)"
     if partial := int(weeks["partial"].sum()):
         facts["Partial weeks left out"] = count(partial, "store-week")
@@ -72,16 +74,21 @@ def quality_summary(workspace: Workspace) -> pl.DataFrame:
     return pl.DataFrame({"fact": list(facts), "value": list(facts.values())})
 
 
+def describe_drivers(layout: Layout) -> str:
+    kinds = layout.driver_kinds
+    return ", ".join(f"{driver} ({kinds[driver]})" if driver in kinds else driver for driver in layout.drivers)
+
+
 def unplaced_stores(connection: DuckDBPyConnection, layout: Layout) -> list[str]:
     """The stores with sales that the stores file does not place in every level."""
-    return [store for (store,) in queries.rows(connection, "unplaced_stores", levels=layout.levels)]
+    return [store for (store,) in queries.rows(connection, "report/unplaced_stores", levels=layout.levels)]
 
 
 def list_loads(workspace: Workspace) -> pl.DataFrame:
     with connect(workspace) as connection:
-        return queries.frame(connection, "list_loads")
+        return queries.frame(connection, "report/list_loads")
 
 
 def list_quarantine(workspace: Workspace, load_id: int | None = None) -> pl.DataFrame:
     with connect(workspace) as connection:
-        return queries.frame(connection, "list_quarantine", load_id=load_id)
+        return queries.frame(connection, "report/list_quarantine", load_id=load_id)

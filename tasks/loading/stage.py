@@ -1,21 +1,31 @@
 """Validate one table of sales into Parquet files shaped like the warehouse's facts, without holding the warehouse."""
 
+import glob
 import shutil
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
+from duckdb import DuckDBPyConnection
 
 from casp.errors import InputError
-from tasks.loading.keys import Ids, RepeatFinder, fingerprint, row_keys
-from tasks.sources.calendar import Dates
+from tasks.loading import queries
+from tasks.loading.calendar import Dates
+from tasks.loading.drivers import DriverColumns
+from tasks.loading.keys import Ids, RepeatFinder, row_keys
 from tasks.sources.layout import ONLY_PRODUCT
+from tasks.sources.problems import PROBLEMS
 from tasks.sources.reader import Reader
 
 MAX_ROWS = 2_000_000_000
+NO_TIME = -1
+
+RowKind = Literal["totals", "items", "returns"]
 
 
 @dataclass(frozen=True)
@@ -24,19 +34,7 @@ class Encoding:
 
     stores: Ids
     products: Ids
-    driver_columns: dict[str, str]
-
-    def facts(self, frame: pl.DataFrame) -> pl.DataFrame:
-        only = pl.repeat(ONLY_PRODUCT, frame.height, dtype=pl.Enum([ONLY_PRODUCT]), eager=True)
-        return frame.select(
-            "row",
-            pl.col("week").alias("date"),
-            self.stores.encode(frame["store"]),
-            self.products.encode(frame.get_column("product", default=only)),
-            "units",
-            "out_of_stock" if "out_of_stock" in frame.columns else pl.lit(None, pl.Boolean).alias("out_of_stock"),
-            *(pl.col(driver).alias(column) for driver, column in self.driver_columns.items()),
-        )
+    drivers: DriverColumns
 
 
 @dataclass
@@ -45,42 +43,92 @@ class Staged:
 
     reader: Reader
     folder: Path
+    encoding: Encoding
+    drivers: list[str]
+    written_ns: int | None  # when its file was last written; a database has no such time
     rows_by_date: Counter[date] = field(default_factory=Counter)
-    key_ranges: dict[str, int] = field(default_factory=dict)
-    fingerprint: str = ""
+    ranges: dict[str, float] = field(default_factory=dict)  # the least and the most of some columns
+    columns: dict[str, str] = field(default_factory=dict)  # of the drivers that it has
     has_repeats: bool = False
-    from_database: bool = False
+    uses_times: bool = True
+    figures: int = 0  # its rows, once those for the same date, time, store and product are one
+    row_kind: RowKind = "totals"
+    problems: pl.DataFrame = field(default_factory=PROBLEMS.to_frame)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
         return self.reader.table.name
 
     @property
-    def dates(self) -> Dates:
-        return Dates(self.name, self.reader.headers["week"], self.rows_by_date, self.reader.formats.has_times)
+    def from_database(self) -> bool:
+        return self.written_ns is None
 
-    def fill(self, encoding: Encoding) -> None:
-        self.reader.read_all(lambda frames: self._write(map(encoding.facts, frames)))
+    @property
+    def dates(self) -> Dates:
+        header = self.reader.headers.get("week", "week")
+        return Dates(self.name, header, self.rows_by_date, self.reader.formats.has_times)
+
+    @property
+    def has_times(self) -> bool:
+        return self.ranges["last_second"] != NO_TIME
+
+    def scan(self) -> pl.LazyFrame:
+        return pl.scan_parquet(sorted(self.folder.glob("*.parquet")), glob=False, hive_partitioning=False)
+
+    def define_view(self, connection: DuckDBPyConnection) -> None:
+        files = f"{glob.escape(str(self.folder))}/*.parquet"
+        queries.rows(connection, "stage/staged", files=files, last_date=max(self.rows_by_date))
+
+    def fill(self) -> None:
+        self.reader.read_all(lambda frames: self._write(map(self._facts, frames)))
+
+    def _facts(self, frame: pl.DataFrame) -> pl.DataFrame:
+        only = pl.repeat(ONLY_PRODUCT, frame.height, dtype=pl.Enum([ONLY_PRODUCT]), eager=True)
+        words = {name: not frame[name].dtype.is_numeric() for name in self.drivers if name in frame}
+        self.columns = {name: self.encoding.drivers.column(name, words=is_words) for name, is_words in words.items()}
+        second = pl.col("second").fill_null(0) if self.uses_times and "second" in frame else pl.lit(NO_TIME)
+        return frame.select(
+            "row",
+            pl.col("week").alias("date"),
+            second.cast(pl.Int32).alias("second"),
+            self.encoding.stores.encode(frame["store"]),
+            self.encoding.products.encode(frame.get_column("product", default=only)),
+            "units",
+            "out_of_stock" if "out_of_stock" in frame.columns else pl.lit(None, pl.Boolean).alias("out_of_stock"),
+            *(pl.col(name).cast(pl.String if words[name] else pl.Float64).alias(self.columns[name]) for name in words),
+            *(_unused_cells(frame) if self.reader.read_unused else ()),
+        )
 
     def _write(self, blocks: Iterator[pl.DataFrame]) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir()
-        self.rows_by_date, repeats, total = Counter(), RepeatFinder(self.folder), 0
-        for number, facts in enumerate(blocks):
-            with (self.folder / f"{number:06}.parquet").open("wb") as file:
-                facts.write_parquet(file, compression="uncompressed", statistics=False)
-            self._widen_key_ranges(facts)
-            keys = row_keys(facts)
-            repeats.add(keys)
-            total += fingerprint(keys, facts.drop("row", "date", "store_key", "product_key"))
-            self.rows_by_date.update(dict(facts["date"].value_counts().rows()))
-            if self.rows_by_date.total() > MAX_ROWS:
-                raise InputError(f"{self.name} has over {MAX_ROWS:,} rows, the limit. Split it into several files.")
+        self.rows_by_date, self.ranges, repeats = Counter(), {}, RepeatFinder(self.folder)
+        # One block is written while the next is checked.
+        with ThreadPoolExecutor(1) as pool:
+            written: Future[None] = pool.submit(lambda: None)
+            for number, facts in enumerate(blocks):
+                written.result()
+                written = pool.submit(self._write_block, facts, number, repeats)
+            written.result()
         self.has_repeats = repeats.finish()
-        self.fingerprint = f"{self.rows_by_date.total()}-{total % 2**64:016x}"
 
-    def _widen_key_ranges(self, facts: pl.DataFrame) -> None:
-        for kind in ("store", "product"):
-            keys = facts[f"{kind}_key"].to_numpy()
-            for name, pick, key in ((f"first_{kind}", min, int(keys.min())), (f"last_{kind}", max, int(keys.max()))):
-                self.key_ranges[name] = pick(key, self.key_ranges.get(name, key))
+    def _write_block(self, facts: pl.DataFrame, number: int, repeats: RepeatFinder) -> None:
+        with (self.folder / f"{number:06}.parquet").open("wb") as file:
+            facts.write_parquet(file, compression="uncompressed", statistics=False)
+        repeats.add(row_keys(facts))
+        for column in ("second", "store_key", "product_key", "units"):
+            values = facts[column].to_numpy()
+            for end, pick, value in ((f"first_{column}", min, values.min()), (f"last_{column}", max, values.max())):
+                self.ranges[end] = pick(value.item(), self.ranges.get(end, value.item()))
+        self.rows_by_date.update(dict(facts["date"].value_counts().rows()))
+        if self.rows_by_date.total() > MAX_ROWS:
+            raise InputError(f"{self.name} has over {MAX_ROWS:,} rows, the limit. Split it into several files.")
+
+
+def _unused_cells(frame: pl.DataFrame) -> list[pl.Expr]:
+    """Hashes of the unused cells: of all, and of the labels, which unlike amounts start with a letter."""
+    cells = [frame[name].cast(pl.String).fill_null("") for name in frame.columns if name.startswith("unused ")]
+    labels = [pl.when(cell.str.contains(r"^\p{L}")).then(cell).otherwise(pl.lit("")) for cell in cells]
+    joined = {"label": labels, "unused": cells}
+    return [pl.concat_str(pl.lit(""), *texts, separator="\t").hash().alias(name) for name, texts in joined.items()]

@@ -34,7 +34,7 @@ def connect(workspace: Workspace, *, write: bool = False) -> Iterator[duckdb.Duc
     Reading a workspace that has no warehouse gives an empty one and creates nothing. Do not nest calls.
     """
     if not write and not workspace.warehouse.exists():
-        with duckdb.connect(config=_settings(workspace)) as connection:
+        with duckdb.connect(config=_settings(workspace.state)) as connection:
             migrate(connection, 0)
             yield connection
         return
@@ -52,14 +52,32 @@ def take_turn(workspace: Workspace) -> AbstractContextManager[None]:
 
 @contextmanager
 def open_file(workspace: Workspace, path: Path, *, read_only: bool) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Open a DuckDB file as it is. DuckDB tells a full disk or a damaged file only by the text of its errors."""
+    """Open a DuckDB file as it is."""
+    with _explaining_failures(path), _when_free(workspace, path, read_only=read_only) as connection:
+        yield connection
+
+
+@contextmanager
+def scratch_connection(folder: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    """An empty database in memory, which spills into `folder`."""
+    with _explaining_failures(folder), duckdb.connect(config=_settings(folder)) as connection:
+        yield connection
+
+
+@contextmanager
+def _explaining_failures(path: Path) -> Iterator[None]:
+    """DuckDB tells a full disk or a damaged file only by the text of its errors."""
     try:
-        with _when_free(workspace, path, read_only=read_only) as connection:
-            yield connection
+        yield
     except duckdb.Error as error:
+        # It sets its limit for spilling by the free space, and reports reaching that as a lack of memory.
+        if "max_temp_directory_size" in str(error):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path)) from None
+        if isinstance(error, duckdb.OutOfMemoryException):
+            raise MemoryError from None
         for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
             if os.strerror(code) in str(error):
-                raise OSError(code, os.strerror(code), str(workspace.root)) from None
+                raise OSError(code, os.strerror(code), str(path)) from None
         if _DAMAGE.search(str(error)):
             raise InputError(f"{path} is damaged, or is not a warehouse. `casp restore` puts a backup back.") from None
         raise
@@ -102,7 +120,7 @@ def _when_free(workspace: Workspace, path: Path, *, read_only: bool) -> duckdb.D
     while True:
         try:
             # The prefix stops DuckDB from guessing another kind of file by its name or contents.
-            return duckdb.connect(f"duckdb:{path}", read_only=read_only, config=_settings(workspace))
+            return duckdb.connect(f"duckdb:{path}", read_only=read_only, config=_settings(workspace.state))
         except duckdb.IOException as error:
             found = _HOLDER.search(str(error))
             if found is None:
@@ -119,10 +137,10 @@ def _when_free(workspace: Workspace, path: Path, *, read_only: bool) -> duckdb.D
         time.sleep(0.25)
 
 
-def _settings(workspace: Workspace) -> dict[str, str | bool | int | float | list[str]]:
+def _settings(folder: Path) -> dict[str, str | bool | int | float | list[str]]:
     return {
         "memory_limit": MEMORY_LIMIT,
-        "temp_directory": str(workspace.state / "spill"),
+        "temp_directory": str(folder / "spill"),
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         # Lets analysts open the file with DuckDB 1.x clients.

@@ -1,42 +1,51 @@
 """A copy of the weekly sales in Parquet files, which a forecast reads without holding the warehouse."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 from duckdb import DuckDBPyConnection
 
 from casp.errors import InputError
 from tasks.loading import queries
-from tasks.sources.layout import Layout
-from tasks.warehouse import connect, sql
+from tasks.loading.quality import weekly_counts
+from tasks.sources.layout import DriverKind, Layout
+from tasks.warehouse import connect
 from tasks.workspace import Workspace
 
 BATCH_ROWS = 2_000_000
 # Enough batches to keep every core busy, once there is enough work to share.
 MIN_BATCHES, MIN_BATCH_ROWS = 4, 125_000
-PRODUCT_ROWS = 20_000  # the work that any product takes, however few its rows
-BUFFER_BYTES = 150_000_000
+BUFFER_BYTES = 100_000_000
 IN_MEMORY_BYTES = 900_000_000
+WRITERS = 2
+_REASONS_TO_COMPUTE = ("any_pieces", "joined_columns")
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Each batch holds all rows of some products. A store that a level does not place has a null there.
+    """Each batch holds all rows of some products. `version` changes when the data do.
 
-    `version` changes when the data do.
+    `stores` has a column for each level, null where it does not place a store, and those of the life cycle that the
+    stores file has. It includes the stores that are yet to start. `products` is the product master, if there is one.
     """
 
     batches: list[Path]
     stores: pl.DataFrame
+    products: pl.DataFrame | None
     drivers: list[str]
+    driver_kinds: dict[str, DriverKind]
     levels: list[str]
     rows: int
     last_week: date
+    weeks_dated_by: Literal["start", "end"]
     version: str
+    batch_products: list[pl.Series]
 
 
 def read_batch(path: Path) -> pl.DataFrame:
@@ -45,75 +54,116 @@ def read_batch(path: Path) -> pl.DataFrame:
 
 
 def take_snapshot(
-    workspace: Workspace, folder: Path, *, as_of: date | None = None, batch_rows: int = BATCH_ROWS
+    workspace: Workspace,
+    folder: Path,
+    *,
+    as_of: date | None = None,
+    since: date | None = None,
+    weeks: int | None = None,
+    products: Sequence[str] | None = None,
+    batch_rows: int = BATCH_ROWS,
 ) -> Snapshot:
-    """Write the weeks dated up to `as_of` into `folder`. The same data always give the same batches."""
+    """Write the weeks dated from `since` to `as_of` into `folder`: all, or the latest `weeks`, of all or some products.
+
+    The same data always give the same batches.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    until = {"as_of": as_of or date.max}
     with connect(workspace) as connection:
         layout = Layout.remembered(connection)
-        if layout.grain is None:
-            raise InputError(f"No sales have been loaded in {workspace.root}. Start with casp load, or try casp demo.")
-        products = queries.frame(connection, "product_sizes", **until)
-        if products.is_empty():
-            raise InputError("There is no whole week of sales" + (f" dated {as_of} or earlier." if as_of else " yet."))
-        units = queries.frame(connection, "store_units", **until)
-        loads = queries.rows(connection, "version")
-        products = products.with_columns(batch=_batch_numbers(products["row_count"] + PRODUCT_ROWS, batch_rows))
-        columns = dict(queries.rows(connection, "driver_columns"))
-        quarantined = queries.frame(connection, "quarantined_keys", **until)
-        pieces = _split(connection, until, products, folder)
+        span = _span(connection, layout, workspace, since, as_of, weeks)
+        _select_facts(connection, layout, span, products)
+        sizes = queries.frame(connection, "snapshot/product_sizes")
+        sizes = sizes.with_columns(batch=_batch_numbers(sizes["row_count"], batch_rows))
+        units = queries.frame(connection, "snapshot/store_units", **span)
+        details, master = (connection.table(view).pl() for view in ("store_details", "products"))
+        loads = queries.rows(connection, "snapshot/version")
+        quarantined = queries.frame(connection, "snapshot/quarantined_keys", **span)
+        levels = [level for level in layout.levels if (level,) in queries.rows(connection, "state/levels")]
+        pieces = _split(connection, sizes, folder)
 
-    stores = units.unique("store_key", maintain_order=True).select("store_key", "store")
-    drivers = [pl.col(columns[driver]).alias(driver) for driver in layout.drivers]
-    batches = []
-    for batch, parts in enumerate(pieces):
-        facts = pl.concat(part if isinstance(part, pl.DataFrame) else _take_back(part) for part in parts)
-        parts.clear()
-        own = products.filter(batch=batch)
+    stores = units.unique("store", maintain_order=True).select("store_key", "store")
+    selling, batches = stores.drop_nulls(), sizes.partition_by("batch")
+
+    def write(number: int) -> Path:
+        facts = pl.concat(part if isinstance(part, pl.DataFrame) else _take_back(part) for part in pieces[number])
+        pieces[number].clear()
+        own, path = batches[number], folder / f"sales-{number:05}.parquet"
         if layout.grain == "weekly" and quarantined.height:
             facts = _with_unknown(facts, quarantined.join(own, "product_key", how="semi", maintain_order="left"))
-        ids = [_named(facts, stores, "store"), _named(facts, own, "product")]
+        ids = [_named(facts, selling, "store"), _named(facts, own, "product")]
+        # After these come the drivers, in the layout's order.
+        values = facts.drop("week", "store_key", "product_key", "units", "out_of_stock")
+        drivers = [column.alias(driver) for column, driver in zip(values, layout.drivers, strict=True)]
         flags = ["out_of_stock"] if facts["out_of_stock"].any() else []
-        batches.append(folder / f"sales-{batch:05}.parquet")
-        with batches[-1].open("wb") as file:
-            facts.select("week", *ids, "units", *drivers, *flags).write_parquet(
-                file, compression="lz4", statistics=False
-            )
+        with path.open("wb") as file:
+            named = facts.select("week", *ids, "units", *drivers, *flags)
+            named.write_parquet(file, compression="lz4", statistics=False)
+        return path
 
-    last_week = max(products["last_week"])
-    version = hashlib.sha256(repr((loads, layout.drivers, layout.levels, layout.anchor, last_week)).encode())
+    with ThreadPoolExecutor(WRITERS) as pool:
+        paths = list(pool.map(write, range(len(batches))))
+    version = hashlib.sha256(repr((loads, layout, span, products)).encode())
     return Snapshot(
-        batches,
-        _stores_table(stores, units, layout.levels),
-        list(layout.drivers),
-        layout.levels,
-        int(products["row_count"].sum()),
-        last_week,
-        version.hexdigest()[:16],
+        batches=paths,
+        stores=_stores_table(stores, units, levels).join(details, "store", how="left", maintain_order="left"),
+        products=master.sort("product") if master.height else None,
+        drivers=list(layout.drivers),
+        driver_kinds={name: kind for name, kind in layout.driver_kinds.items() if name in layout.drivers},
+        levels=levels,
+        rows=int(sizes["row_count"].sum()),
+        last_week=span["last_week"],
+        weeks_dated_by="end" if layout.dated_by_end else "start",
+        version=version.hexdigest()[:16],
+        batch_products=[own["product"] for own in batches],
     )
 
 
+def _span(
+    connection: DuckDBPyConnection,
+    layout: Layout,
+    workspace: Workspace,
+    since: date | None,
+    as_of: date | None,
+    weeks: int | None,
+) -> dict[str, date]:
+    if layout.grain is None:
+        raise InputError(f"No sales have been loaded in {workspace.root}. Start with casp load, or try casp demo.")
+    whole = weekly_counts(connection, layout).filter(pl.col("stores") > 0, pl.col("week") <= (as_of or date.max))[
+        "week"
+    ]
+    if whole.is_empty():
+        raise InputError("There is no whole week of sales" + (f" dated {as_of} or earlier." if as_of else " yet."))
+    first, last = max(whole[0], since or date.min), whole[-1]
+    return {"first_week": max(first, last - timedelta(weeks=weeks - 1)) if weeks else first, "last_week": last}
+
+
+def _select_facts(
+    connection: DuckDBPyConnection, layout: Layout, span: dict[str, date], products: Sequence[str] | None
+) -> None:
+    """Define `snapshot`, which is read twice. Where weeks have to be added up first, that is done once."""
+    keys = queries.rows(connection, "snapshot/product_keys", products=list(products)) if products else []
+    chosen = "" if products is None else f"and product_key in (-1{queries.listed(str(key) for (key,) in keys)})"
+    queries.rows(connection, "snapshot/select_facts", {"products": chosen}, **span)
+    if layout.grain == "daily" or any(queries.rows(connection, f"views/{name}") for name in _REASONS_TO_COMPUTE):
+        queries.rows(connection, "snapshot/keep_facts")
+
+
 def _batch_numbers(sizes: pl.Series, batch_rows: int) -> pl.Series:
-    most = min(batch_rows, max(MIN_BATCH_ROWS, -(-sum(sizes) // MIN_BATCHES)))
-    numbers, batch, rows = [], 0, 0
-    for size in sizes:
-        if rows and rows + size > most:
-            batch, rows = batch + 1, 0
-        numbers.append(batch)
-        rows += size
-    return pl.Series(numbers, dtype=pl.UInt32)
+    """Batches of about equal size. A product belongs to the one in which its first row falls."""
+    rows = int(sizes.sum())
+    batches = max(-(-rows // batch_rows), min(MIN_BATCHES, rows // MIN_BATCH_ROWS), 1)
+    return ((sizes.cum_sum() - sizes) * batches // max(rows, 1)).rle_id()
 
 
-def _split(
-    connection: DuckDBPyConnection, until: dict[str, date], products: pl.DataFrame, folder: Path
-) -> list[list[pl.DataFrame | Path]]:
+def _split(connection: DuckDBPyConnection, sizes: pl.DataFrame, folder: Path) -> list[list[pl.DataFrame | Path]]:
     """Deal the facts out to their batches in one scan. If they do not all fit in memory, they wait in files."""
-    pieces: list[list[pl.DataFrame | Path]] = [[] for _ in range(products["batch"][-1] + 1)]
-    batch_of = _by_key(products["product_key"], products["batch"])
-    blocks = connection.sql(sql("load/snapshot"), params=until).to_arrow_reader()
+    pieces: list[list[pl.DataFrame | Path]] = [[] for _ in range(sizes["batch"].n_unique())]
+    if not pieces:
+        return pieces
+    batch_of, rows = _by_key(sizes["product_key"], sizes["batch"]), int(sizes["row_count"].sum())
+    blocks = connection.table("snapshot").to_arrow_reader()
     for number, facts in enumerate(_buffers(map(pl.DataFrame, blocks))):
-        all_fit = facts.estimated_size() / facts.height * int(products["row_count"].sum()) <= IN_MEMORY_BYTES
+        all_fit = facts.estimated_size() / facts.height * rows <= IN_MEMORY_BYTES
         parts = facts.with_columns(batch=batch_of.gather(facts["product_key"]))
         for (batch,), part in parts.partition_by("batch", as_dict=True, include_key=False).items():
             pieces[batch].append(part if all_fit else _put_aside(part, folder / f"{batch}-{number}.arrow"))

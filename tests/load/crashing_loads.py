@@ -16,7 +16,7 @@ from tasks.workspace import Workspace
 from tests.forks import serve_forks
 from tests.load.helpers import load
 
-STORAGE_CODE = tuple(f"tasks/{name}.py" for name in ("load/stage", "load/commit", "load/undo", "load/views"))
+STORAGE_CODE = tuple(f"tasks/loading/{name}.py" for name in ("stage", "commit", "merge", "undo", "views"))
 
 
 def die():

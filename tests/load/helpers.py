@@ -7,10 +7,10 @@ from tasks.load import staging_area
 from tasks.loading.commit import commit
 from tasks.loading.outcome import report
 from tasks.loading.prepare import prepare
+from tasks.loading.request import LoadRequest
 from tasks.sources.files import open_file
 from tasks.sources.layout import Layout
 from tasks.sources.reader import Reader
-from tasks.sources.request import Request
 from tasks.sources.table import Wanted
 from tasks.warehouse import connect
 from tasks.workspace.settings import read_settings
@@ -20,9 +20,9 @@ MONDAY = date(2024, 1, 1)
 
 def load(workspace, *sales, **options):
     """The load flow's steps, without Prefect."""
-    request = Request.checked({"sales": [str(path) for path in sales], **options})
+    request = LoadRequest.checked({"sales": [str(path) for path in sales], **options})
     with staging_area(workspace) as folder:
-        prepared = prepare(workspace, request, read_settings(workspace).source, folder)
+        prepared = prepare(workspace, request, read_settings(workspace), folder)
         loads = commit(workspace, prepared)
     report(workspace, prepared, loads)
     return loads
@@ -30,7 +30,7 @@ def load(workspace, *sales, **options):
 
 def read(path, **options):
     """The good rows of a sales file and its problems, without a warehouse."""
-    stated = Request.checked(options).stated
+    stated = LoadRequest.checked(options).stated
     layout = Layout().told(stated)
     schema = schemas.sales(layout.drivers, layout.prices)
     [table] = open_file(path, path.name, Wanted.of(schema, layout), layout.encoding, stated.sheet)

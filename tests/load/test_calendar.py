@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from casp.errors import InputError
-from tasks.sources.calendar import Dates, refused_dates, with_calendar
+from tasks.loading.calendar import Dates, refused_dates, with_calendar
 from tasks.sources.layout import Layout, Stated
 from tests.load.helpers import counts, day, grid, load, query, stored, week, write
 

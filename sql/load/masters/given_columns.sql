@@ -1,0 +1,3 @@
+select distinct attribute
+from attributes
+where kind = $kind;

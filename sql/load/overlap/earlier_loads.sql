@@ -1,0 +1,14 @@
+-- One row per load of sales that stands.
+select
+    load_id,
+    source,
+    row_kind,
+    first_date,
+    last_date,
+    loaded_at::date as loaded_on,
+    written_ns,
+    new_rows + corrected_rows + unchanged_rows as figures,
+    coalesce(restates, []) as restates,
+    coalesce(adds_to, []) as adds_to
+from loads
+where undone_at is null and kind = 'sales';

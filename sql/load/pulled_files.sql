@@ -1,5 +1,0 @@
-select
-    source,
-    bytes,
-    modified_ns
-from pulled_files;

@@ -1,2 +1,0 @@
-select * from weekly_facts
-where week <= $as_of;

@@ -1,0 +1,3 @@
+select product_key
+from product_keys
+where list_contains($products::varchar[], product);

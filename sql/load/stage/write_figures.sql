@@ -1,0 +1,1 @@
+copy figures to $path (format parquet, compression uncompressed);

@@ -1,0 +1,16 @@
+-- `kind` may now also be products or joined. Figures are compared one by one, so their hash has no further use.
+alter table loads drop column fingerprint;
+
+-- What its rows were: totals, each a whole figure; items, such as till sales, which add up to figures; or returns.
+alter table loads add column row_kind varchar default 'totals';
+
+-- When its file was last written, in nanoseconds since 1970.
+alter table loads add column written_ns bigint;
+
+-- The sources whose figures it took the place of, and those to whose figures it added.
+alter table loads add column restates varchar[];
+alter table loads add column adds_to varchar[];
+
+-- The --overlap and --look-alikes that it was given, which hold for its source from then on.
+alter table loads add column overlap varchar;
+alter table loads add column look_alikes varchar;

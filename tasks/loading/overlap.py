@@ -1,0 +1,212 @@
+"""Whether a table's figures add to the earlier ones for the same dates, stores and products, or take their place.
+
+A table takes the place of the loads that it restates, and adds to all others. It restates a load if it has that load's
+source, repeats most of its figures, or corrects a few of them. Where the figures do not tell, the user is asked.
+"""
+
+import re
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import PurePath
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from casp.errors import InputError
+from tasks.loading import queries
+from tasks.loading.request import Overlap
+from tasks.loading.stage import RowKind, Staged
+from tasks.sources.problems import count
+
+_BEYOND_CHANCE = 20  # so many equal figures are no coincidence
+_FEW_FIGURES, _FEW_SHARE = 20, 0.05
+_SAYS_CORRECTION = re.compile(r"(?<![a-z])(fix(e[sd])?(?![a-z])|correct|amend|revis|v\d)")
+
+
+@dataclass(frozen=True)
+class Earlier:
+    load_id: int
+    source: str
+    row_kind: RowKind
+    first_date: date
+    last_date: date
+    loaded_on: date
+    written_ns: int | None
+    figures: int
+    restates: list[str]
+    adds_to: list[str]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Numbers of figures on the store-days that the table and an earlier load both have."""
+
+    ours: int = 0
+    theirs: int = 0
+    shared: int = 0
+    agreeing: int = 0
+
+    def is_most(self, number: int) -> bool:
+        return 2 * number > min(self.ours, self.theirs) > 0
+
+
+@dataclass(frozen=True)
+class Rival:
+    """An earlier load's figures in force that the table meets, and that nothing so far accounts for."""
+
+    figures: int
+    with_bad_rows: int
+    dates: list[date]
+    example: tuple[Any, ...] | None
+
+
+@dataclass
+class Verdict:
+    """Earlier loads, by their ids."""
+
+    restated: set[int] = field(default_factory=set)
+    added_to: set[int] = field(default_factory=set)
+    mended: set[int] = field(default_factory=set)  # the table brings their bad rows again
+    retimed: set[int] = field(default_factory=set)  # the table has their till sales, at other times of day
+
+
+class Judge:
+    """Compares the view `incoming` with the earlier loads. `given` is this command's --overlap."""
+
+    def __init__(
+        self,
+        connection: DuckDBPyConnection,
+        staged: Staged,
+        given: Overlap | None,
+        usual: Overlap | None,
+        first_id: int,
+    ) -> None:
+        self._connection, self._staged, self._given, self._option = connection, staged, given, given or usual
+        self._first_id = first_id  # of this command's loads
+        self._dates = {"first_date": min(staged.rows_by_date), "last_date": max(staged.rows_by_date)}
+        self.loads = {row[0]: Earlier(*row) for row in self._rows("earlier_loads")}
+
+    def verdict(self) -> Verdict:
+        self._rows("meet", **self._dates)
+        counts = {(load_id, by_time): Agreement(*rest) for load_id, by_time, *rest in self._rows("agreement")}
+        verdict, undecided = Verdict(), {}
+        for load_id in {load_id for load_id, _ in counts}:
+            load, by_day, by_time = self.loads[load_id], counts[load_id, False], counts.get((load_id, True))
+            if by_time and not by_time.is_most(by_time.shared):
+                self._judge_other_times(load, by_day, verdict)
+            elif self._is_version(load, by_time or by_day):
+                verdict.restated.add(load_id)
+            else:
+                undecided[load_id] = by_time or by_day
+        if not undecided:
+            return verdict
+
+        ids = {"same": list(verdict.restated), "undecided": list(undecided)}
+        found = self._rows("rivals", **ids, by_time=[load_id for load_id, by_time in counts if by_time])
+        rivals = {load_id: Rival(*rest) for load_id, *rest in sorted(found)}
+        parts = self._known_parts(verdict.restated)
+        for load_id, rival in rivals.items():
+            load = self.loads[load_id]
+            if self._option != "replace" and self._mends(load, rival):
+                verdict.mended.add(load_id)
+            elif self._adds(load, rival, undecided[load_id], parts, (load_id, True) in counts):
+                verdict.added_to.add(load_id)
+            else:
+                verdict.restated.add(load_id)
+        if self._given == "replace":
+            verdict.restated |= set(undecided)
+        return verdict
+
+    def overrules(self, corrector: Earlier, first: Earlier, figures: int, *, brings_more: bool) -> bool:
+        """Whether figures that `first` had and `corrector` replaced come back, now that the table says them again."""
+        staged = self._staged
+        if corrector.source == staged.name or self._given == "replace":
+            return True
+        is_old_file = staged.written_ns is not None and staged.written_ns == first.written_ns
+        if self._option == "keep" or is_old_file or 2 * corrector.figures <= staged.figures:
+            return False
+        if first.source == staged.name and (brings_more or staged.from_database):
+            return False
+        if brings_more or 2 * staged.figures <= first.figures:
+            return True
+        raise InputError(
+            f"{staged.name} has {count(figures, 'figure')} as load {first.load_id} had them, which load "
+            f"{corrector.load_id} ({corrector.source}) has since replaced. Give --overlap replace to put them back, "
+            "or --overlap keep to let the later ones stand. Nothing was loaded."
+        )
+
+    def _judge_other_times(self, load: Earlier, by_day: Agreement, verdict: Verdict) -> None:
+        """Sales at other times of day are other sales, unless they make up the very same days."""
+        are_same_days = by_day.agreeing >= _BEYOND_CHANCE and 2 * by_day.agreeing > max(by_day.ours, by_day.theirs)
+        if self._option == "replace" and (are_same_days or (by_day.is_most(by_day.shared) and self._is_alike(by_day))):
+            verdict.restated.add(load.load_id)
+            verdict.retimed.add(load.load_id)
+        elif are_same_days and self._option != "add":
+            raise self._question(load, f"have the same daily totals for {by_day.agreeing:,} figures, at other times")
+
+    def _is_alike(self, by_day: Agreement) -> bool:
+        return self._given == "replace" and 2 * by_day.ours > by_day.theirs
+
+    def _is_version(self, load: Earlier, agreement: Agreement) -> bool:
+        staged, agrees = self._staged, agreement.is_most(agreement.agreeing)
+        if load.source == staged.name:
+            # Each day's till rows may come under one name, and stray into the day before.
+            moved_on = self._dates["first_date"] > load.first_date and self._dates["last_date"] > load.last_date
+            return agrees or staged.from_database or not (moved_on and staged.row_kind != "totals")
+        if self._option == "add":
+            return agrees and self._given is None and agreement.agreeing >= _BEYOND_CHANCE
+        return agrees
+
+    def _known_parts(self, restated: set[int]) -> set[str]:
+        """The sources that this one, under any of its names, has stood beside before."""
+        names = {self._staged.name, *(self.loads[load_id].source for load_id in restated)}
+        loads = self.loads.values()
+        added_to = {source for load in loads if load.source in names for source in load.adds_to}
+        return added_to | {load.source for load in loads if not names.isdisjoint(load.adds_to)}
+
+    def _mends(self, load: Earlier, rival: Rival) -> bool:
+        """A bad till row was left out of its day's figure, so when it comes again it adds to that figure."""
+        if load.row_kind == "totals" or rival.with_bad_rows < max(rival.figures, 1):
+            return False
+        [(bad_rows,)] = self._rows("open_bad_rows")
+        return bool(self._staged.rows_by_date.total() <= bad_rows)
+
+    def _adds(self, load: Earlier, rival: Rival, agreement: Agreement, parts: set[str], by_time: bool) -> bool:
+        staged = self._staged
+        if self._option in ("add", "replace"):
+            return self._option == "add"
+        if load.source in parts or (staged.row_kind == "returns") != (load.row_kind == "returns"):
+            return True
+        if not rival.example:
+            return False  # Only zeros are met.
+        if by_time or staged.row_kind == load.row_kind != "items":
+            corrected_before = any(
+                load.source in own.restates for own in self.loads.values() if own.source == staged.name
+            )
+            was_provisional = load.load_id < self._first_id and min(rival.dates) >= load.loaded_on and not by_time
+            says_so = _SAYS_CORRECTION.search(PurePath(staged.name).name.lower())
+            if corrected_before or was_provisional or says_so or self._is_patch(load, rival, agreement):
+                return False
+        _, day, store, product, theirs, ours = rival.example
+        example = f"on {day}, store {store} sold {ours:,.12g} of {product} by the one and {theirs:,.12g} by the other"
+        raise self._question(load, f"both have {count(rival.figures, 'figure')}: {example}")
+
+    def _is_patch(self, load: Earlier, rival: Rival, agreement: Agreement) -> bool:
+        """A few figures, most of which the other has too."""
+        if 2 * agreement.shared < agreement.ours:
+            return False
+        [(around,)] = self._rows("figures_on", **self._dates, dates=rival.dates)
+        if rival.figures <= _FEW_FIGURES and 2 * rival.figures < around:
+            return True
+        return bool(rival.figures <= _FEW_SHARE * around or (rival.figures == 1 and load.load_id < self._first_id))
+
+    def _question(self, load: Earlier, finding: str) -> InputError:
+        other = load.source if load.load_id >= self._first_id else f"load {load.load_id} ({load.source})"
+        return InputError(
+            f"{self._staged.name} and {other} {finding}. Give --overlap add if they are parts that add up, such as two "
+            "tills, or --overlap replace if the first corrects the second. The answer is remembered for this source. "
+            "Nothing was loaded."
+        )
+
+    def _rows(self, name: str, **parameters: object) -> list[Any]:
+        return queries.rows(self._connection, f"overlap/{name}", **parameters)
