@@ -8,7 +8,7 @@ import polars as pl
 
 from casp.errors import InputError
 from tasks.report.analysts import model_rows
-from tasks.report.catalogue import catalogue
+from tasks.report.catalogue import catalogue, with_shelf_prices
 from tasks.report.categories import category_rows
 from tasks.report.orders import headline, listed_orders, read_orders, read_previous, with_stores_sums
 from tasks.report.page import Page
@@ -29,13 +29,16 @@ class _Forecast:
         self.previous = read_previous(background, outline)
         codes = [models["product"], self.previous["product"].unique()]
         self.product_count = models["product"].n_unique()
-        self.products = catalogue(pl.concat(codes), background.products)
+        self.products = with_shelf_prices(catalogue(pl.concat(codes), background.products), background.sales, origin)
         orders = read_orders(run, tables, outline, self.products)
         self.headline = headline(orders, self.previous, outline.level)
         self.worklists: dict[str, Worklist] = worklists(
             tables, outline, background, orders=orders, previous=self.previous, products=self.products, origin=origin
         )
-        self.orders = with_stores_sums(orders, background.stores) if self.headline["has_stock"] else orders
+        self.stores = pl.DataFrame(
+            [column.cast(pl.String) for column in background.stores if column.name in ("store", *outline.levels)]
+        )
+        self.orders = with_stores_sums(orders, self.stores) if self.headline["has_stock"] else orders
 
     def series(self, keys: pl.DataFrame) -> pl.DataFrame:
         return describe_series(
@@ -63,8 +66,7 @@ def write_forecast_report(path: Path, run: RunInfo, tables: LazyTables, backgrou
     series = forecast.series(most_wanted(forecast.orders, [w.lines for w in forecast.worklists.values()], calendar))
     categories = category_rows(tables, outline, forecast.products, calendar)
     models = model_rows(tables, outline, forecast.orders)
-    stores = background.stores.cast(pl.String)
-    page.add_data("data", **forecast.page_data(), orders=listed, categories=categories, stores=stores)
+    page.add_data("data", **forecast.page_data(), orders=listed, categories=categories, stores=forecast.stores)
     page.add_data("series", series=series)
     page.add_data("models", models=models)
     page.write(

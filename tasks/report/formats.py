@@ -57,6 +57,13 @@ def day(value: date) -> str:
     return f"{value.day} {value:%b %Y}"
 
 
+def place_name(unit: str, level: str) -> str:
+    """`Store 367`, but `Chain 03` and not `Chain Chain 03`."""
+    if level == "total":
+        return "All stores" if unit == level else unit
+    return unit if level.lower() in unit.lower() else f"{level[:1].upper()}{level[1:]} {unit}"
+
+
 def counted(count: float, noun: str) -> str:
     """`1 store`, `1,200 stores`."""
     return f"{number(count)} {noun}{'' if count == 1 else 's'}"
@@ -78,7 +85,6 @@ def _signed(spell: Callable[[float], str]) -> Callable[[float], str]:
 FORMATS: dict[str, Callable[[Any], str]] = {
     "text": str,
     "product": str,
-    "place": lambda unit: "All stores" if unit == "total" else unit,
     "amount": str,
     "day": day,
     "money": money,

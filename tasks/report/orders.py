@@ -50,6 +50,8 @@ def headline(orders: pl.DataFrame, previous: pl.DataFrame, level: str) -> dict[s
         "stores": stores["unit"].n_unique(),
         "lead_times": stores["lead_time"].unique().sort().to_list(),
         "has_stock": orders["order_units"].count() > 0,
+        "has_prices": orders.select(pl.coalesce("price", "cost").count() > 0).item(),
+        "lacks_costs": orders.select((pl.col("price").is_not_null() & pl.col("cost").is_null()).any()).item(),
         "previous_week": before.select(pl.max("origin") + pl.duration(weeks=1)).item(),
         "sent": {"stores": _sums(sent.filter(IS_STORE)), "depots": _sums(sent.filter(~IS_STORE))},
     }
@@ -68,18 +70,17 @@ def with_stores_sums(orders: pl.DataFrame, stores: pl.DataFrame) -> pl.DataFrame
     """Fill the order of each unit above stores, unless it is a depot with its own, with the sum of its stores'."""
     from casp.model.hierarchy import TOTAL, UNASSIGNED  # Brings in scipy, which the command's start can do without.
 
-    members = (
+    places = [{"level": pl.lit(level.name), "unit": level.fill_null(UNASSIGNED)} for level in stores.drop("store")]
+    members = pl.concat(
+        stores.select("store", **place) for place in [*places, {"level": pl.lit(TOTAL), "unit": pl.lit(TOTAL)}]
+    )
+    amounts = pl.col(*_AMOUNTS, "position")
+    sums = (
         orders.filter(IS_STORE, pl.col("order_units").is_not_null())
         .select("product", pl.col(_AMOUNTS) * pl.col("held").is_null(), "position", store="unit")
-        .join(stores.cast(pl.String), "store", "left")
-    )
-    units = {level: pl.col(level).fill_null(UNASSIGNED) for level in stores.columns if level != "store"}
-    amounts = pl.col(*_AMOUNTS, "position")
-    sums = pl.concat(
-        members.group_by("product", level=pl.lit(level), unit=unit).agg(
-            pl.when(amounts.count() > 0).then(amounts.sum())
-        )
-        for level, unit in (units | {TOTAL: pl.lit(TOTAL)}).items()
+        .join(members, "store")
+        .group_by(UNIT)
+        .agg(pl.when(amounts.count() > 0).then(amounts.sum()))
     )
     is_sum = ~IS_STORE & pl.col("order_units").is_null()
     return pl.concat([orders.filter(~is_sum), orders.filter(is_sum).update(sums, on=UNIT)])
@@ -94,7 +95,11 @@ def listed_orders(orders: pl.DataFrame, previous: pl.DataFrame, has_stock: bool)
     if ranked.height > room:
         ranked = ranked.top_k(room, by=[pl.col("level") == "total", "ordered", "size"])
     ranked = ranked.sort("ordered", "size", descending=True, maintain_order=True)
-    shared: list[str | pl.Expr] = [*UNIT, readable(pl.col("order_up_to", "mean")), pl.coalesce(_mark_if_held(), "status").alias("status")]
+    shared: list[str | pl.Expr] = [
+        *UNIT,
+        readable(pl.col("order_up_to", "mean")),
+        pl.coalesce(_mark_if_held(), "status").alias("status"),
+    ]
     shared += [name for name in ("lead_time", "service_level") if orders[name].n_unique() > 1]
     if has_stock:
         amounts = [pl.col("order_units", "cases").round(4), pl.col("value").round(2), readable(pl.col("position"))]

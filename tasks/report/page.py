@@ -13,7 +13,7 @@ import polars as pl
 
 from tasks.report.analysts import fallbacks
 from tasks.report.catalogue import LABELS
-from tasks.report.formats import counted, in_words, rough, spell, units
+from tasks.report.formats import counted, in_words, place_name, rough, spell, units
 from tasks.report.run import LazyTables, RunInfo
 from tasks.workspace.files import atomic_path
 
@@ -55,7 +55,7 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        environment.filters.update(spell=spell, counted=counted, rough=rough, units=units)
+        environment.filters.update(spell=spell, counted=counted, place_name=place_name, rough=rough, units=units)
         environment.globals.update(
             asset=lambda name: (TEMPLATES / name).read_text(encoding="utf-8"),
             column=Column,

@@ -84,9 +84,9 @@ def _stake_in_words(row: Row) -> str | None:
 
 
 def _at_stake(rows: pl.DataFrame, stake: pl.Expr, worth: str) -> pl.DataFrame:
-    """Put `stake` units at stake, each worth its `cost` or its `price`."""
-    stake = stake.fill_null(0)
-    return rows.with_columns(stake=stake, value=stake * pl.col(worth), rank=stake * pl.coalesce(worth, "weight"))
+    """Put `stake` units at stake, each worth its `cost` or its `price`, or else the other of the two."""
+    stake, each = stake.fill_null(0), pl.coalesce(worth, "cost", "price")
+    return rows.with_columns(stake=stake, value=stake * each, rank=stake * pl.coalesce(each, "weight"))
 
 
 def _over_stores(rows: pl.DataFrame, keys: list[str], *more: pl.Expr) -> pl.DataFrame:

@@ -45,7 +45,7 @@ def test_each_section_follows_the_menus(backtest, write, open_report):
     losses = pinball(backtest.forecasts.filter(level="chain", horizon=1, quantile=0.9))
     ours, last_year = (losses.filter(method=method)["loss"].sum() for method in ("casp", "seasonal-naive"))
     assert f"Against last year's sales\n{1 - ours / last_year:.1%} less loss" in page.inner_text("#headline")
-    assert {row["Where"] for row in rows(page, "miss-table")} <= set(AWKWARD[2:])
+    assert {row["Where"].removeprefix("Chain ") for row in rows(page, "miss-table")} <= set(AWKWARD[2:])
     assert len(rows(page, "order-table")) == 3 * len(METHODS)
     assert set(page.locator("#methods dt").all_inner_texts()) == {*METHODS, "K"}
 
@@ -68,7 +68,9 @@ def test_each_section_follows_the_menus(backtest, write, open_report):
     weekly = ours.group_by("week").agg(pl.sum("loss")).sort("week")["loss"].to_list()
     assert traces(page, "weekly-chart")["casp"]["y"] == pytest.approx(weekly, rel=1e-3)
     worst = ours.sort("loss", descending=True).head(10)
-    assert [(row["Where"], value(row["Sold"])) for row in rows(page, "miss-table")] == worst["unit", "actual"].rows()
+    assert [(row["Where"].removeprefix("Store "), value(row["Sold"])) for row in rows(page, "miss-table")] == worst[
+        "unit", "actual"
+    ].rows()
     curve, pit = traces(page, "calibration-chart")["casp"], backtest.scores.filter(**cell, method="casp")["pit"]
     assert curve["y"] == pytest.approx([(pit <= chance).mean() for chance in curve["x"]], abs=1e-3)
 

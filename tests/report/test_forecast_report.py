@@ -50,21 +50,21 @@ def test_the_worklists_rank_by_money_and_follow_the_filters(write, open_report):
 
     assert page.title() == "Orders for the week of 3 Jan 2026"
     assert "plan = plan.csv" in page.text_content("footer")
-    assert listed("held") == [("Tea no. 0 P0", "101", "600")]
-    assert listed("short") == [("Soup no. 4 P4", "102", "200"), ("Soup no. 1 P1", "103", "120")]
-    assert listed("misses") == [("Jam no. 5 P5", "101", "120"), ("Tea no. 0 P0", "101", "60")]
-    assert listed("adjusted") == [("Jam no. 5 P5", "102", "240")]
+    assert listed("held") == [("Tea no. 0 P0", "Store 101", "600")]
+    assert listed("short") == [("Soup no. 4 P4", "Store 102", "200"), ("Soup no. 1 P1", "Store 103", "120")]
+    assert listed("misses") == [("Jam no. 5 P5", "Store 101", "120"), ("Tea no. 0 P0", "Store 101", "60")]
+    assert listed("adjusted") == [("Jam no. 5 P5", "Store 102", "240")]
     assert "From 100 to 120 units" in page.inner_text("#adjusted")
     assert listed("changes") == [("Gone", f"Chain {n}", "5,000 units") for n in (0, 1)]
     assert [line[:2] for kind in ("surplus", "launches", "endings", "odd") for line in listed(kind)] == [
-        ("Jam no. 2 P2", "102"),
+        ("Jam no. 2 P2", "Store 102"),
         ("Soup no. 1 P1", "2 stores"),
-        ("Jam no. 2 P2", "103"),
-        ("Tea no. 3 P3", "101"),
+        ("Jam no. 2 P2", "Store 103"),
+        ("Tea no. 3 P3", "Store 101"),
     ]
     assert [(row["Where"], row["What"].split()[0]) for row in rows(page, "stores-table")] == [
-        ("104", "New:"),
-        ("199", "Closed"),
+        ("Store 104", "New:"),
+        ("Store 199", "Closed"),
     ]
     sent = EVENTFUL.tables.orders.filter(pl.col("held").is_null(), level="store")
     cost = sum(units * (int(product[1:]) + 1) for product, units in sent["product", "order_units"].iter_rows())
@@ -85,14 +85,14 @@ def test_the_worklists_rank_by_money_and_follow_the_filters(write, open_report):
     sold = EVENTFUL.background.sales[0].filter(of_tins, week=week(0)).collect()["units"].sum()
     assert value(tins["Sold last week"]) == sold
     page.select_option("#place", label="Store 104")
-    assert [row["Where"] for row in rows(page, "orders-table")] == ["104"]
+    assert [row["Where"] for row in rows(page, "orders-table")] == ["Store 104"]
     assert page.is_hidden("#launches")
 
     page.select_option("#place", label="Everywhere")
     page.select_option("#orders-level", label="Product, all stores")
     assert value(rows(page, "orders-table")[0]["Order"]) == sent.filter(product="P1")["order_units"].sum()
     page.fill("#search", "soup 103")
-    assert [row["Where"] for row in rows(page, "orders-table")] == ["103"]
+    assert [row["Where"] for row in rows(page, "orders-table")] == ["Store 103"]
 
 
 def test_a_line_opens_its_own_sales_forecast_stock_and_reasons(write, open_report):
@@ -236,6 +236,13 @@ def test_a_real_forecast_without_stock_or_master(tmp_path, open_report):
     assert why(page)["Order up to"] == round(ours)
     assert f"{rival:,.0f} by last-week" in page.inner_text("#other-methods")
     assert is_tidy(page)
+
+
+def test_a_shelf_price_puts_money_on_the_stakes_but_is_no_cost(write, open_report):
+    priced = EVENTFUL.background.sales[0].with_columns(price=pl.when(product="P1").then(10.0).otherwise(2.0))
+    page = open_report(write(EVENTFUL.with_background(products=None, sales=[priced])), javascript=False)
+    assert [row["At stake"] for row in rows(page, "short-table")] == ["300", "40"]
+    assert "at cost" not in page.inner_text("#headline")
 
 
 def test_a_run_with_nothing_to_order(write, open_report):

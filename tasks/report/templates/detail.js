@@ -1,9 +1,4 @@
 // One product or category in one place: the forecast report's side sheet, and the whole of a pair's page.
-function placeName({ level, unit }) {
-  if (level === "total") return "All stores";
-  return unit.toLowerCase().includes(level.toLowerCase()) ? unit : `${capitalised(level)} ${unit}`;
-}
-
 function subject(row) {
   const { name, category, supplier } = catalogue.get(row.product) ?? {};
   return [placeName(row), name && row.product, category, supplier].filter(Boolean).join(" · ");

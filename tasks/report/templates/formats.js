@@ -21,7 +21,6 @@ function day(iso) {
 const FORMATS = {
   text: String,
   product: String,
-  place: (unit) => (unit === "total" ? "All stores" : unit),
   amount: String,
   day,
   money: (value) => (value && Math.abs(value) < 10 ? value.toFixed(2) : number(Math.round(value))),
@@ -36,3 +35,8 @@ const FORMATS = {
 const spell = (value, kind = "number") => (value === null ? "–" : FORMATS[kind](value));
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+function placeName({ level, unit }) {
+  if (level === "total") return unit === level ? "All stores" : unit;
+  return unit.toLowerCase().includes(level.toLowerCase()) ? unit : `${capitalised(level)} ${unit}`;
+}

@@ -54,7 +54,7 @@ class Table {
   line(row) {
     const cells = this.columns.map(({ heading, key, kind }) => {
       const name = kind === "product" && catalogue.get(row[key])?.name;
-      const content = name ? [name, " ", element("small", {}, row[key])] : [spell(row[key], kind)];
+      const content = name ? [name, " ", element("small", {}, row[key])] : [kind === "place" ? placeName({ level: row.level, unit: row[key] }) : spell(row[key], kind)];
       return element("td", { className: `${heading.className} is-${key}` }, ...content);
     });
     const line = element("tr", { className: row.status ?? "" }, ...cells);
