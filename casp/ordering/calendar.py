@@ -37,8 +37,3 @@ class Calendar:
     def weeks_up_to(self, day: pl.Expr) -> pl.Expr:
         """How many of the coming weeks are dated on or before this day."""
         return (day - self.origin).dt.total_days() // 7
-
-    def is_order_week(self) -> pl.Expr:
-        """By an item's `order_day`, a day on which it is ordered, and the weeks between its orders."""
-        weeks = (pl.col("order_day") - self.order_date).dt.total_days() // 7
-        return (weeks % pl.col("order_every") == 0).fill_null(True)

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from casp.model.arrays import Array
+from casp.model.arrays import Array, Mask
 from casp.model.results.outlook import Outlook
 
 RECENT_WEEKS = 13
@@ -13,11 +13,11 @@ RISE_AFTER_A_SPIKE = 1.25
 UNITS_OF_GRACE = 4  # an order of a few units is never worth a person's time
 
 
-def reasons_to_hold(outlook: Outlook, units: Array, weeks: Array, unit: Array, gate: float) -> pl.Series:
+def reasons_to_hold(outlook: Outlook, units: Array, weeks: Mask, unit: Array, gate: float) -> pl.Series:
     """Why each series' order of `units` is held, or null. `weeks` (series, coming weeks) marks those that it serves.
 
     Sales explain the second highest of the recent weeks, so that one wrong week explains nothing, or else the highest
-    of the same weeks last year. The plan and the planners explain a multiple of that.
+    of the same weeks last year. The plan explains a multiple of that, and an infinite lift the whole forecast.
     """
     reasons: list[str | None] = [None] * len(units)
     rows = np.flatnonzero((units > UNITS_OF_GRACE * unit) & (gate > 0))
@@ -28,12 +28,13 @@ def reasons_to_hold(outlook: Outlook, units: Array, weeks: Array, unit: Array, g
     recent = np.where(recent >= 0, recent, past.max(axis=1))
     a_year_ago = past.shape[1] - 52 + np.arange(served.shape[1])
     near = np.abs(np.arange(past.shape[1]) - a_year_ago[:, None]) <= SEASON_MARGIN
-    weekly = np.maximum(recent, np.where(served @ near > 0, past, -1).max(axis=1))
-    lift = np.maximum(outlook.lift[rows], 1)
-    explained = weekly * (served * lift).sum(axis=1)
+    weekly = np.maximum(recent, np.where(served @ near, past, -1).max(axis=1))
+    mean, is_planned = outlook.demand.mean[rows], outlook.lift[rows] == np.inf
+    lift, planned = np.where(is_planned, 1, np.maximum(outlook.lift[rows], 1)), np.where(is_planned, mean, 0)
+    explained = np.where(served, np.maximum(weekly[:, None] * lift, planned), 0).sum(axis=1)
     grace, latest, earlier = UNITS_OF_GRACE * unit[rows], past[:, -1], past[:, :-1].max(axis=1)
     is_far = (weekly >= 0) & (units[rows] > gate * explained + grace)
-    rises = (outlook.demand.mean[rows] * served).sum(axis=1) > RISE_AFTER_A_SPIKE * explained
+    rises = (mean * served).sum(axis=1) > RISE_AFTER_A_SPIKE * explained
     follows_a_spike = (earlier > 0) & (latest > SPIKE * earlier + grace) & rises
     for at in np.flatnonzero(is_far | follows_a_spike).tolist():
         reasons[rows[at]] = (

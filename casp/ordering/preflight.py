@@ -1,6 +1,5 @@
 """What ordering needs of a run, and what is wrong with its inputs, found once before any work starts."""
 
-import numpy as np
 import polars as pl
 
 from casp.errors import InputError
@@ -10,7 +9,7 @@ from casp.inputs.files import MAX_LEAD_TIME, RunKind
 from casp.model.hierarchy import UNASSIGNED, chain_level
 from casp.options import Options
 from casp.ordering.calendar import Calendar
-from casp.ordering.least_cost import weeks_costed
+from casp.ordering.policy import WEEKS_AFTER
 from casp.ordering.stock import is_stale
 from casp.ordering.terms import place, with_terms
 
@@ -32,7 +31,7 @@ def weeks_ahead(options: Options, inputs: Inputs, run: RunKind) -> int:
     if largest("case_size") or largest("min_order"):
         return lead_time + WEEKS_FOR_A_LOT
     has_costs = largest("shortage_cost") or any(aim.shortage_cost for aim in (options, *options.overrides))
-    return int(weeks_costed(np.array(lead_time), np.array(1))) if has_costs else lead_time
+    return lead_time + WEEKS_AFTER * bool(has_costs)
 
 
 def check_orders(options: Options, inputs: Inputs) -> list[str]:

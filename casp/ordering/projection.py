@@ -9,11 +9,11 @@ from casp.model.arrays import Array
 from casp.model.uncertainty.joint import JointDemand
 from casp.ordering.cohort import cohorts
 from casp.ordering.policy import FEWEST_PATHS
+from casp.ordering.shelf import ROUNDING
 from casp.ordering.stock import Stock
 from casp.ordering.terms import Terms
 
 _LOW, _HIGH = int(0.05 * FEWEST_PATHS), int(0.95 * FEWEST_PATHS)
-_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,12 @@ class Projection:
             for week, (due, sales) in enumerate(zip(cohort.due, cohort.paths, strict=False)):
                 if week == cohort.arrival:
                     means = (missed.mean(axis=1) * scale, shelf.on_hand.mean(axis=1) * scale)
-                    before[:, rows] = (missed > _ROUNDING).mean(axis=1), *means
+                    before[:, rows] = (missed > ROUNDING).mean(axis=1), *means
                 short = np.minimum(shelf.trade(due, sales)[0], sales)
                 missed += short
                 left = np.sort(shelf.on_hand, axis=1)
                 amounts = left.mean(axis=1), left[:, _LOW], left[:, _HIGH], short.mean(axis=1)
-                weekly[:, rows, week] = *(amount * scale for amount in amounts), (short > _ROUNDING).mean(axis=1)
+                weekly[:, rows, week] = *(amount * scale for amount in amounts), (short > ROUNDING).mean(axis=1)
         return cls(
             dict(zip(("stock", "low", "high", "units_short", "run_out_chance"), weekly, strict=True)),
             dict(zip(("run_out_chance", "units_short", "stock_at_arrival"), before, strict=True)),

@@ -103,25 +103,23 @@ def headline(summary: pl.DataFrame) -> list[str]:
         return ["No week with sales could be replayed."]
     row = as_set.row(0, named=True)
 
-    def figure(name: str, form: str) -> str:
-        low, high = row[f"{name}_low"], row[f"{name}_high"]
-        return f"{row[name]:{form}}" + ("" if low is None else f" ({low:{form}} to {high:{form}})")
+    def figure(name: str, form: str, sign: int = 1) -> str:
+        ends = sorted(sign * end for end in (row[f"{name}_low"], row[f"{name}_high"]) if end is not None)
+        return f"{sign * row[name]:{form}}" + (f" ({ends[0]:{form}} to {ends[1]:{form}})" if ends else "")
 
-    lines = [
-        f"CASP's orders met {figure('fill_rate', '.1%')} of demand, with a mean stock of {row['mean_stock']:,.0f} units."
-    ]
+    met, stock = figure("fill_rate", ".1%"), row["mean_stock"]
+    lines = [f"CASP's orders met {met} of demand, with a mean stock of {stock:,.0f} units."]
+    if row["stock_saved"] is not None:
+        sign, money = 1 if row["stock_saved"] >= 0 else -1, row["stock_value_saved"]
+        lines.append(
+            f"That is {figure('stock_saved', '.0%', sign)} {'less' if sign > 0 else 'more'} stock than a moving "
+            "average needs to meet as much"
+            + ("." if money is None else f": {abs(money):,.0f} {'less' if money >= 0 else 'more'} at cost.")
+        )
     if row["cost_ratio"] is not None:
         cover = summary.filter(aim="weeks of cover").sort("cost")["setting"][0]
         lines.append(
-            f"They cost {figure('cost_ratio', '.2f')} of what a moving average does at its cheapest, with {cover:g} "
-            "weeks of cover beyond the lead time."
+            f"The orders cost {figure('cost_ratio', '.2f')} of the moving average's at its cheapest, which was with "
+            f"{cover:g} weeks of cover beyond the lead time."
         )
-    if row["stock_saved"] is not None:
-        row |= {
-            f"stock{end}": None if row[f"stock_saved{to}"] is None else 1 - row[f"stock_saved{to}"]
-            for end, to in (("", ""), ("_low", "_high"), ("_high", "_low"))
-        }
-        money = row["stock_value_saved"]
-        worth = "" if money is None else f", which is {abs(money):,.0f} {'less' if money >= 0 else 'more'} at cost"
-        lines.append(f"They held {figure('stock', '.2f')} of the stock that it needs for the same fill rate{worth}.")
     return lines

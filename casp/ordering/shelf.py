@@ -7,6 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 Paths = NDArray[np.floating[Any]]  # (series, paths), or (series, 1) where all paths agree
+ROUNDING = 1e-5  # of a series' scale: paths are in single precision
+
+
+def column(values: NDArray[Any]) -> Paths:
+    return values[:, None].astype(np.float32)
 
 
 @dataclass
@@ -22,10 +27,6 @@ class Shelf:
     def holding(cls, on_hand: Paths, shelf_life: int | None, *, back_orders: bool) -> Self:
         """Stock on hand is taken to have come a week ago."""
         return cls(on_hand, [np.maximum(on_hand, 0)], shelf_life, back_orders)
-
-    def copy(self, rows: Any = slice(None)) -> Self:
-        recent = [delivery[rows] for delivery in self.recent]
-        return type(self)(self.stock[rows], recent, self.shelf_life, self.back_orders)
 
     def trade(self, delivered: Paths, demand: Paths) -> tuple[Paths, Paths | None]:
         """One week: the units short at its end, lost or waiting, and those thrown away, if any can be."""

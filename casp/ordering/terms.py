@@ -10,8 +10,8 @@ from casp.errors import InputError
 from casp.inputs.checked import Inputs
 from casp.inputs.columns import row_in_words
 from casp.inputs.files import TERMS
-from casp.model.arrays import Array, Index
-from casp.model.hierarchy import STORE, TOTAL
+from casp.model.arrays import Array, Index, Mask
+from casp.model.hierarchy import STORE
 from casp.options import Options
 
 # From the most specific. A place is a store or a depot.
@@ -32,18 +32,6 @@ NEVER = 10_000  # weeks
 def place() -> pl.Expr:
     """One id for a row's store or depot, which may share a name."""
     return pl.coalesce("s" + pl.col(STORE), "d" + pl.col("depot")).alias("place")
-
-
-def items_of(series: pl.DataFrame, options: Options, inputs: Inputs) -> pl.DataFrame:
-    """`series` (product, level, unit, chain) with each one's store or depot, master data, terms and last day."""
-    is_depot = (pl.col("level") == TOTAL) | ((pl.col("level") != STORE) & (pl.col("unit") == pl.col("chain")))
-    items = series.cast(pl.String).with_columns(
-        store=pl.when(pl.col("level") == STORE).then("unit"), depot=pl.when(is_depot).then("unit")
-    )
-    master = inputs.products.select("product", "name", "category", "supplier", "price", "end_date")
-    items = _joined(_joined(items, master, ["product"]), inputs.stores.select(STORE, closes="end_date"), [STORE])
-    items = items.with_columns(place(), end_date=pl.min_horizontal("end_date", "closes"))
-    return with_terms(items, options, inputs)
 
 
 def with_terms(items: pl.DataFrame, options: Options, inputs: Inputs) -> pl.DataFrame:
@@ -75,11 +63,11 @@ def _rows_by(rows: pl.DataFrame, key: tuple[str, ...], *, exactly: bool) -> pl.D
 def _filled_from(items: pl.DataFrame, rows: pl.DataFrame, key: tuple[str, ...]) -> pl.DataFrame:
     if not (terms := rows.columns[len(key) :]):
         return items
-    joined = _joined(items, rows, list(key)) if key else items.join(rows, how="cross", maintain_order="left")
-    return joined.with_columns(pl.coalesce(term, f"{term}_right") for term in terms).select(items.columns)
+    both = joined(items, rows, list(key)) if key else items.join(rows, how="cross", maintain_order="left")
+    return both.with_columns(pl.coalesce(term, f"{term}_right") for term in terms).select(items.columns)
 
 
-def _joined(items: pl.DataFrame, rows: pl.DataFrame, key: list[str]) -> pl.DataFrame:
+def joined(items: pl.DataFrame, rows: pl.DataFrame, key: list[str]) -> pl.DataFrame:
     return items.join(rows, on=key, how="left", maintain_order="left")
 
 
@@ -101,7 +89,8 @@ class Terms:
 
     lead_time: Index  # the week of the delivery after this one
     order_every: Index
-    case_size: Array  # 0 where any amount can be ordered
+    unit: Array  # the least amount that is sold; 0 for goods that are weighed or measured
+    case_size: Array  # `unit` if none is given
     min_order: Array
     shelf_life: Index  # the weeks in which a delivery can be sold
     weeks_left: Index  # the weeks before sales end for good
@@ -109,9 +98,9 @@ class Terms:
 
     @classmethod
     def of(cls, items: pl.DataFrame, weeks_left: pl.Expr, unit: Array) -> Self:
-        """`unit` is the least amount that each series is sold in, which serves as a case where none is given."""
         columns = items.select(
             pl.col("lead_time", "order_every").cast(pl.Int64),
+            pl.Series("unit", unit),
             pl.col("case_size").fill_null(pl.Series(unit)),
             pl.col("min_order").fill_null(0),
             pl.col("shelf_life").fill_null(NEVER).clip(1, NEVER).cast(pl.Int64),
@@ -125,11 +114,21 @@ class Terms:
         """The week at whose start this order arrives."""
         return self.lead_time - self.order_every
 
+    @property
+    def has_lots(self) -> Mask:
+        """Whether cases or a minimum order can make an order larger than is wanted."""
+        has: Mask = np.maximum(self.case_size, self.min_order) > self.unit * (1 + 1e-9)
+        return has
+
+    def loose(self) -> Self:
+        """With neither cases nor a minimum order."""
+        return replace(self, case_size=np.where(self.has_lots, self.unit, self.case_size), min_order=0 * self.unit)
+
     def select(self, rows: Any) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def in_units_of(self, scale: Array) -> Self:
-        return replace(self, case_size=self.case_size / scale, min_order=self.min_order / scale)
+        return replace(self, unit=self.unit / scale, case_size=self.case_size / scale, min_order=self.min_order / scale)
 
     def round_up(self, amount: Array) -> Array:
         """The least order of at least `amount`: whole cases, and nothing or the minimum order."""
