@@ -51,3 +51,8 @@ deployments:
     name: backtest
     entrypoint: casp.deployments.backtest_flow
     description: Backtest now, with methods and weeks of your choice.
+
+  - <<: *common
+    name: inventory-backtest
+    entrypoint: casp.deployments.inventory_backtest_flow
+    description: Replay the last weeks with stock, to see what CASP's orders would have cost.
