@@ -9,7 +9,7 @@ from prefect import Flow
 from prefect.logging import get_logger
 from pydantic_core import to_jsonable_python
 
-from tasks.prefect_server.notify import HOOKS
+from tasks.prefect_server.notify import notify
 from tasks.sources.passwords import refuse_password
 from tasks.terminal.failures import explain
 
@@ -32,7 +32,8 @@ class _GuardedFlow(Flow[P, R]):
 
 def casp_flow(name: str) -> Callable[[Callable[P, R]], Flow[P, R]]:
     """Use in place of `prefect.flow`."""
-    return lambda function: _GuardedFlow(function, name=name, **HOOKS)
+    hooks: dict[str, Any] = {ending: [notify] for ending in ("on_failure", "on_crashed", "on_completion")}
+    return lambda function: _GuardedFlow(function, name=name, **hooks)
 
 
 def _refuse_passwords(value: object) -> None:

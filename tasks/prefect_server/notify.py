@@ -40,9 +40,6 @@ def notify(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
         report(flow.name, flow_run, state)
 
 
-HOOKS: dict[str, Any] = {"on_failure": [notify], "on_crashed": [notify], "on_completion": [notify]}
-
-
 def end_as_cancelled(client: SyncPrefectClient, run: FlowRun) -> bool:
     """If people asked to cancel the run since it last started, it is Cancelled, however its process then ended."""
     states = sorted(client.read_flow_run_states(run.id), key=lambda state: state.timestamp)
