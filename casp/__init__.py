@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from casp import covariance, densities, scoring
     from casp.errors import InputError
-    from casp.frames import backtest, forecast
+    from casp.frames import backtest, forecast, inventory_backtest
     from casp.options import Options
     from casp.paper.prediction import Prediction, predict
     from casp.paper.spikes import Spikes, fit_spikes
@@ -23,6 +23,7 @@ __all__ = [
     "densities",
     "fit_spikes",
     "forecast",
+    "inventory_backtest",
     "predict",
     "scoring",
 ]
@@ -37,6 +38,7 @@ _MODULES = {
     "backtest": "frames",
     "fit_spikes": "paper.spikes",
     "forecast": "frames",
+    "inventory_backtest": "frames",
     "predict": "paper.prediction",
 }
 

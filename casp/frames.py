@@ -9,7 +9,7 @@ import polars as pl
 from casp.engine import Job, run_batch, survey
 from casp.errors import InputError
 from casp.inputs.columns import check_unique, typed
-from casp.inputs.files import ID, LIFE_CYCLE, NUMBER, SALES, driver_columns, needed
+from casp.inputs.files import FILES, ID, LIFE_CYCLE, NUMBER, SALES, RunKind, driver_columns, needed
 from casp.options import Options
 from casp.tables import Tables
 
@@ -20,22 +20,20 @@ def forecast(
     *,
     drivers: Sequence[str] = (),
     levels: Sequence[str] | None = None,
-    plan: pl.DataFrame | None = None,
-    eta: pl.DataFrame | None = None,
-    weights: pl.DataFrame | None = None,
-    stock: pl.DataFrame | None = None,
     as_of: date | None = None,
-    **options: Any,
+    **more: Any,
 ) -> Tables:
     """Forecast the weeks after the last in `sales`, or after the last dated `as_of` or earlier.
 
     `sales` has week, store, product, units and the `drivers`. `stores` has store and the `levels` to add up by,
-    `chain` by default. `options` are the fields of `casp.Options`.
+    `chain` by default. `more` are the fields of `casp.Options`, and the frames `products`, `plan`, `stock`,
+    `open_orders`, `terms`, `adjustments`, `eta` and `weights`.
     """
-    sales = _checked_sales(sales, drivers)
+    files, options = _split("forecast", more)
+    sales = _checked_sales(sales, drivers, options)
     if as_of is not None:
         sales = sales.filter(pl.col("week") <= as_of)
-    return _run(sales, stores, drivers, levels, options, plan=plan, eta=eta, weights=weights, stock=stock)
+    return _run(sales, stores, drivers, levels, options, **files)
 
 
 def backtest(
@@ -45,21 +43,59 @@ def backtest(
     weeks: int = 26,
     drivers: Sequence[str] = (),
     levels: Sequence[str] | None = None,
-    eta: pl.DataFrame | None = None,
-    weights: pl.DataFrame | None = None,
-    **options: Any,
+    **more: Any,
 ) -> Tables:
-    """Forecast each of the last `weeks` weeks from the weeks before it, as `forecast` would have."""
-    sales = _checked_sales(sales, drivers)
-    return _run(sales, stores, drivers, levels, options, eta=eta, weights=weights, backtest_weeks=weeks)
+    """Forecast each of the last `weeks` weeks from the weeks before it, as `forecast` would have.
+
+    `more` are the fields of `casp.Options`, and the frames `products`, `terms`, `eta` and `weights`.
+    """
+    files, options = _split("backtest", more)
+    return _run(
+        _checked_sales(sales, drivers, options), stores, drivers, levels, options, backtest_weeks=weeks, **files
+    )
 
 
-def _checked_sales(sales: pl.DataFrame, drivers: Sequence[str]) -> pl.DataFrame:
+def inventory_backtest(
+    sales: pl.DataFrame,
+    stores: pl.DataFrame | None = None,
+    *,
+    weeks: int = 26,
+    drivers: Sequence[str] = (),
+    levels: Sequence[str] | None = None,
+    **more: Any,
+) -> Tables:
+    """Live through the last `weeks` weeks with stock, under CASP's orders and under a moving average's.
+
+    `more` are the fields of `casp.Options`, and the frames `products`, `terms` and `eta`. The result's `inventory` has
+    each pair's outcome, and its `savings()` the totals.
+    """
+    files, options = _split("inventory", more)
+    sales = _checked_sales(sales, drivers, options)
+    return _run(sales, stores, drivers, levels, options, backtest_weeks=weeks, inventory=True, **files)
+
+
+def _split(run: RunKind, arguments: Mapping[str, Any]) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
+    """The frames, and the options."""
+    files = {name: frame for name, frame in arguments.items() if name in FILES and frame is not None}
+    if unread := [name for name in files if FILES[name].runs and run not in FILES[name].runs]:
+        raise InputError(f"{'an inventory' if run == 'inventory' else 'a'} backtest takes no {unread[0]}")
+    return files, {name: value for name, value in arguments.items() if name not in FILES}
+
+
+def _holds_words(sales: pl.DataFrame, driver: str) -> bool:
+    if not isinstance(sales, pl.DataFrame) or sales.schema.get(driver) not in (pl.String, pl.Categorical, pl.Enum):
+        return False
+    return sales[driver].drop_nulls().unique().cast(pl.String).cast(pl.Float64, strict=False).has_nulls()
+
+
+def _checked_sales(sales: pl.DataFrame, drivers: Sequence[str], options: Mapping[str, Any]) -> pl.DataFrame:
     if isinstance(drivers, str):
         raise InputError(f"drivers must be a list of column names, such as {drivers.split(',')}")
     if taken := {*SALES, "closed"} & set(drivers):
         raise InputError(f"{taken.pop()!r} cannot be a driver")
-    checked = typed("sales", sales, SALES | {"units": NUMBER} | driver_columns(drivers))
+    kinds = Options.checked(options).driver_kinds
+    words = [name for name in drivers if (kinds[name] == "words" if name in kinds else _holds_words(sales, name))]
+    checked = typed("sales", sales, SALES | {"units": NUMBER} | driver_columns(drivers, words=words))
     if missing := [column for column in ("units", *drivers) if column not in sales]:
         raise InputError(f"sales has no column {', '.join(map(repr, missing))}; it has {', '.join(sales.columns)}")
     check_unique("sales", checked, ["week", "store", "product"])

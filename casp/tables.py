@@ -8,6 +8,7 @@ from typing import Any, Self
 import polars as pl
 
 from casp.inputs.files import EVERY_RUN, RunKind
+from casp.ordering.order_file import order_file
 
 FAN = {"q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.95}
 FLAGS = ("new", "launch", "closed", "delisted", "ending", "off_season", "stalled", "suspect")
@@ -79,7 +80,7 @@ TABLES: dict[str, Table] = {
         # Before this order arrives: the chance of missing a sale, the mean units missed, and the mean stock left.
         | _optional(_SHARE, "run_out_chance")
         | _optional(_AMOUNT, "units_short", "stock_at_arrival")
-        # The order if no term limited it, and the term that did.
+        # The order before cases and minimums, and the term that changed it.
         | _optional(_AMOUNT, "wanted_units")
         | _optional(Column(pl.String, values=LIMITS), "limited_by")
         | _optional(_AMOUNT, "unit_cost")
@@ -200,6 +201,16 @@ class Tables:
     projected_stock: pl.DataFrame = field(default_factory=_empty("projected_stock"))
     adjustments: pl.DataFrame = field(default_factory=_empty("adjustments"))
     inventory: pl.DataFrame = field(default_factory=_empty("inventory"))
+
+    def order_file(self, release: pl.DataFrame | None = None) -> pl.DataFrame:
+        """The orders to send. `release` names held ones to send all the same, by store, depot or product."""
+        return order_file(self.order_lines, release)
+
+    def savings(self) -> pl.DataFrame:
+        """An inventory backtest's totals for each policy, with intervals."""
+        from casp.ordering.savings import summarise  # loads scipy, which most users of this module do without
+
+        return summarise(self.inventory)
 
     def by_name(self) -> dict[str, pl.DataFrame]:
         return {name: getattr(self, name) for name in TABLES}

@@ -39,12 +39,23 @@ def first_row(**values):
         (SALES, {"stores": chains(4), "levels": ["region"]}, "no column 'region'"),
         (SALES, {"stores": pl.concat([chains(4), chains(4, 3)])}, "more than one row for store"),
         (SALES, {"plan": pl.DataFrame({"week": [week(20)], "prize": 1.0})}, "says nothing"),
+        (SALES, {"plan": pl.DataFrame({"week": [week(20)], "closed": "soon"})}, "column 'closed'"),
         (SALES, {"weights": pl.DataFrame({"unit": "a", "store": "s0", "weight": -1})}, "none can be negative"),
     ],
 )
 def test_a_mistake_is_named(sales, arguments, message):
     with pytest.raises(casp.InputError, match=message):
         casp.forecast(sales, **arguments)
+
+
+def test_a_backtest_refuses_the_files_of_a_forecast():
+    with pytest.raises(casp.InputError, match="a backtest takes no stock"):
+        casp.backtest(SALES, weeks=2, stock=pl.DataFrame())
+
+
+def test_the_declarations_of_inputs_are_light_to_import():
+    code = "import sys, casp.inputs.files; print({'polars', 'pandera', 'numpy'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
 def test_a_store_missing_from_the_list_is_kept_and_noted():
