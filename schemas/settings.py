@@ -50,7 +50,7 @@ class Notify(Table):
 
 class Settings(Table):
     forecast: dict[str, Any] = {}
-    inputs: Inputs = Inputs()  # type: ignore[valid-type]
+    inputs: Inputs = Inputs()
     source: SourceSettings = SourceSettings()
     schedule: Schedule = Schedule()
     notify: Notify = Notify()

@@ -4,6 +4,7 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from casp.ordering.savings import summarise
+from tasks.report import publish_inventory_artifacts, write_inventory_report
 from tasks.runs.reporting import run_info
 from tasks.runs.work import Work
 from tasks.terminal.orders import show_savings
@@ -20,9 +21,7 @@ def sum_inventory(work: Work) -> None:
 @task(name="write report and artifacts", cache_policy=NO_CACHE)
 def report_inventory(work: Work, run: Run) -> None:
     """Write the HTML report, and leave the totals and the plot of service against stock in the UI."""
-    from tasks.report import publish_inventory_artifacts, write_inventory_report
-
-    tables = work.results().tables()
+    tables = work.results().tables() | {"savings": work.results().scan("savings")}
     write_inventory_report(run.report(work.request.workspace), run_info(run), tables)
     publish_inventory_artifacts(run_info(run), tables)
 

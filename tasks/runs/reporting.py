@@ -8,7 +8,7 @@ import duckdb
 import polars as pl
 
 from casp.errors import InputError
-from tasks.report import Background, RunInfo
+from tasks.report import Background, RunInfo, write_pair_page
 from tasks.warehouse import connect
 from tasks.warehouse.order_file import find_forecast
 from tasks.warehouse.result_tables import TABLES
@@ -29,8 +29,6 @@ def background(snapshot: Snapshot, **earlier: pl.LazyFrame | None) -> Background
 
 def explain_pair(workspace: Workspace, name: str, unit: str, product: str, out: Path | None) -> Path:
     """Write the page of one product in one store or chain, and return its path from the workspace."""
-    from tasks.report import write_pair_page
-
     if out is not None and out.suffix.lower() != ".html":
         raise InputError(f"The page is HTML: end the name {out.name!r} in .html.")
     with connect(workspace) as connection:
@@ -51,4 +49,5 @@ def explain_pair(workspace: Workspace, name: str, unit: str, product: str, out: 
 def _of_product(rows: duckdb.DuckDBPyRelation, product: str) -> pl.DataFrame:
     if "product" in rows.columns:
         rows = rows.filter(duckdb.ColumnExpression("product") == duckdb.ConstantExpression(product))
-    return rows.pl().drop("run_id")
+    frame: pl.DataFrame = rows.pl()
+    return frame.drop("run_id")

@@ -2,9 +2,9 @@
 
 import duckdb
 import polars as pl
-from casp.ordering.order_file import order_file
 
 from casp.errors import InputError
+from casp.ordering.order_file import order_file
 from tasks.warehouse.connection import connect
 from tasks.warehouse.runs import Run, find_run, rows_of, utc_now
 from tasks.warehouse.statements import sql
@@ -50,7 +50,7 @@ def find_forecast(connection: duckdb.DuckDBPyConnection, name: str) -> Run:
 
 def _lines(connection: duckdb.DuckDBPyConnection, run: Run) -> pl.DataFrame:
     """The lines of the run's first method. A released one is held no longer."""
-    lines = rows_of(connection, run, "order_lines", run.method).pl().drop("run_id")
+    lines: pl.DataFrame = rows_of(connection, run, "order_lines", run.method).pl().drop("run_id")
     releases = rows_of(connection, run, "releases").pl().drop("run_id")
     lines = lines.join(releases, LINE, "left", nulls_equal=True, maintain_order="left")
     return lines.with_columns(held=pl.when(pl.col("released_at").is_null()).then("held")).drop("released_at")
