@@ -23,7 +23,7 @@ def has_settings() -> bool:
     """Whether the user has settings that could name a server. Prefect takes half a second to say so itself."""
     variables = {name.upper() for name in os.environ} & {"PREFECT_API_URL", "PREFECT_PROFILES_PATH"}
     home = Path(os.environ.get("PREFECT_HOME") or "~/.prefect").expanduser()
-    files = (home / "profiles.toml", "prefect.toml", "pyproject.toml", ".env")
+    files = (str(home / "profiles.toml"), "prefect.toml", "pyproject.toml", ".env")
     return bool(variables) or any(map(os.path.exists, files))
 
 

@@ -9,7 +9,7 @@ import httpx
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Crashed, Scheduled
@@ -30,7 +30,7 @@ def recover(client: SyncPrefectClient, deployments: list[DeploymentResponse]) ->
             if run.state.is_pending():
                 client.set_flow_run_state(run.id, Scheduled(scheduled_time=run.expected_start_time), force=True)
             elif not end_as_cancelled(client, run):
-                crashed = Crashed(message=CUT_OFF.format("casp serve"))
+                crashed: State[Any] = Crashed(message=CUT_OFF.format("casp serve"))
                 client.set_flow_run_state(run.id, crashed, force=True)
                 report(client.read_flow(run.flow_id).name, run, crashed)
         # The count of taken slots is stored, but the leases that would free them were only in the server's memory.
@@ -47,9 +47,9 @@ def close_commands(client: SyncPrefectClient) -> None:
 def close_tasks(client: SyncPrefectClient) -> None:
     """End the tasks that their flow left unfinished, and those that broke off because it was cancelled."""
     ended = {"before_": datetime.now(UTC) - TIME_TO_SETTLE}
-    endings = [
+    endings: list[tuple[list[str], list[str], State[Any]]] = [
         (["CANCELLED"], [*UNDER_WAY, "CRASHED"], Cancelled(message="Its flow run was cancelled.")),
-        (["CRASHED", "FAILED"], UNDER_WAY, Crashed(message="Its flow run ended before it did.")),
+        (["CRASHED", "FAILED"], [*UNDER_WAY], Crashed(message="Its flow run ended before it did.")),
     ]
     with suppress(httpx.HTTPError, ObjectNotFound):  # The next turn takes up what is left.
         for flow_states, task_states, ending in endings:

@@ -25,7 +25,10 @@ def serve_deployments(workspace: Workspace, settings: Settings, server: Server) 
         deployments = [register(client, definition, workspace) for definition in definitions]
         recover(client, deployments)
         with home.announcing(server.address):
-            _greet(workspace, settings, deployments)
+            for definition, deployment in zip(definitions, deployments, strict=True):
+                unscheduled = "never: its schedule was deleted in the UI" if "schedules" in definition else "on demand"
+                say(f"  {deployment.name:<20}{_when(deployment) or unscheduled}")
+            _say_what_to_do(workspace, settings)
             say(f"Log in with the whole line in {home.password_file}")
             say(f"Serving at {server.address.ui_url}  (Ctrl-C stops it)")
             work(definitions[0]["work_pool"]["name"], server, chore=lambda: close_tasks(client))
@@ -33,9 +36,7 @@ def serve_deployments(workspace: Workspace, settings: Settings, server: Server) 
             recover(client, deployments)
 
 
-def _greet(workspace: Workspace, settings: Settings, deployments: list[DeploymentResponse]) -> None:
-    for deployment in deployments:
-        say(f"  {deployment.name:<20}{_when(deployment)}")
+def _say_what_to_do(workspace: Workspace, settings: Settings) -> None:
     drop_folder = workspace.root / settings.source.folder
     if drop_folder.parent == workspace.root:  # One elsewhere may be on a share that is not mounted yet.
         drop_folder.mkdir(exist_ok=True)
@@ -56,4 +57,4 @@ def _when(deployment: DeploymentResponse) -> str:
             else "a schedule set in the UI"
         )
         times.append(time if entry.active and not deployment.paused else f"{time}, paused")
-    return "; ".join(times) or "on demand"
+    return "; ".join(times)
