@@ -14,7 +14,7 @@ import polars as pl
 from casp.errors import InputError
 from casp.inputs.files import RunKind
 from tasks.warehouse.connection import connect
-from tasks.warehouse.result_tables import TABLES, declare_result_tables
+from tasks.warehouse.result_tables import TABLES
 from tasks.warehouse.statements import sql
 from tasks.workspace import Workspace
 
@@ -87,7 +87,6 @@ def find_run(connection: duckdb.DuckDBPyConnection, name: str) -> Run:
 
 def add_run(connection: duckdb.DuckDBPyConnection, run: Run, files: Mapping[str, list[Path]]) -> None:
     """Add the run, unpublished, and its tables from Parquet files."""
-    declare_result_tables(connection)
     [statement] = connection.extract_statements(sql("runs/add_run"))
     record = vars(run) | {"settings": json.dumps(run.settings)}
     connection.execute(statement, {name: record[name] for name in statement.named_parameters})
