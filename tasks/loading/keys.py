@@ -26,6 +26,7 @@ class Ids:
         self.keys: dict[str, int] = dict(queries.rows(connection, "state/ids", kind=kind))
         self.stored = len(self.keys)
         self.aliases: dict[str, str] = {}  # another spelling -> the id that it stands for
+        self.unsold: set[str] = set()  # the spellings that have a key, but no sales
 
     def encode(self, ids: pl.Series) -> pl.Series:
         """The keys of an Enum column."""
@@ -39,6 +40,9 @@ class Ids:
                 f"There are over {MAX_IDS[self.kind]:,} {self.kind}s, the limit. Is the column the right one?"
             )
         return pl.Series(f"{self.kind}_key", keys).gather(codes)
+
+    def sold(self) -> pl.Series:
+        return pl.Series([name for name in self.keys if name not in self.unsold], dtype=pl.String)
 
     def table(self) -> pl.DataFrame:
         """Every key and its id. The new ones come after the first `stored`."""

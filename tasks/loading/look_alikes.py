@@ -25,7 +25,7 @@ def alike(names: pl.Series) -> list[list[str]]:
 
 def settle_in_sales(workspace: Workspace, ids: Ids, tables: list[Staged], answer: Answer) -> None:
     """Two spellings are two ids if they have sales side by side. Otherwise only the user knows."""
-    groups = alike(ids.table()[ids.kind]) if tables else []
+    groups = alike(ids.table()[ids.kind])
     if not groups:
         return
     key, other = f"{ids.kind}_key", "product_key" if ids.kind == "store" else "store_key"
@@ -37,6 +37,9 @@ def settle_in_sales(workspace: Workspace, ids: Ids, tables: list[Staged], answer
     keys = members[key].to_list()
     with connect(workspace) as connection:
         held = {found for (found,) in queries.rows(connection, "state/keys_with_sales", kind=ids.kind, keys=keys)}
+    ids.unsold = {name for group in groups for name in group if ids.keys[name] not in held}
+    if not tables:
+        return
     rows = pl.concat(
         staged.scan().select("date", key, other, table=pl.lit(number)) for number, staged in enumerate(tables)
     ).join(members.lazy(), key)
@@ -50,6 +53,7 @@ def settle_in_sales(workspace: Workspace, ids: Ids, tables: list[Staged], answer
     spellings: dict[int, dict[str, str]] = {}
     for group in groups:
         sold = [name for name in group if ids.keys[name] in held or ids.keys[name] in tables_of]
+        ids.unsold -= set(sold)
         usual, *others = sorted(
             sold, key=lambda name: (ids.keys[name] not in held, ids.keys[name] not in distinct)
         ) or [""]
@@ -60,6 +64,7 @@ def settle_in_sales(workspace: Workspace, ids: Ids, tables: list[Staged], answer
     for number, found in spellings.items():
         if _are_same(tables[number].name, ids.kind, found, answer):
             ids.aliases |= found
+            ids.unsold |= set(found)
             tables[number].fill()
             tables[number].notes.append(f"Read {ids.kind} {_pairs(found, 'as')}.")
 
@@ -69,7 +74,7 @@ def respelt(name: str, frame: pl.DataFrame, ids: Ids, answer: Answer) -> pl.Data
     if ids.kind not in frame:
         return frame
     own = frame[ids.kind].cast(pl.String).drop_nulls().unique(maintain_order=True)
-    sold = ids.table()[ids.kind].filter(~ids.table()[ids.kind].is_in(list(ids.aliases)))
+    sold = ids.sold()
     mine, theirs = (one.filter(~one.is_in(other.implode())) for one, other in ((own, sold), (sold, own)))
     unsold = set(mine)
     groups = [group for group in alike(pl.concat([theirs, mine])) if group[0] not in unsold]

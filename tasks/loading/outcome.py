@@ -67,8 +67,7 @@ def _about_ids(prepared: Prepared) -> list[str]:
     """The new ids that are much like another."""
     groups = {}
     for ids in (prepared.encoding.stores, prepared.encoding.products):
-        names = pl.Series([name for name in ids.keys if name not in ids.aliases], dtype=pl.String)
-        groups[ids.kind] = [group for group in alike(names) if ids.keys[group[-1]] >= ids.stored]
+        groups[ids.kind] = [group for group in alike(ids.sold()) if ids.keys[group[-1]] >= ids.stored]
     for master in prepared.masters:
         for name in (*prepared.layout.levels, "category", "department", "supplier"):
             if name in master.rows:

@@ -151,7 +151,7 @@ class Judge:
         staged, agrees = self._staged, agreement.is_most(agreement.agreeing)
         if load.source == staged.name:
             # Each day's till rows may come under one name, and stray into the day before.
-            moved_on = self._dates["first_date"] > load.first_date and self._dates["last_date"] > load.last_date
+            moved_on = self._dates["last_date"] > load.last_date
             return agrees or staged.from_database or not (moved_on and staged.row_kind != "totals")
         if self._option == "add":
             return agrees and self._given is None and agreement.agreeing >= _BEYOND_CHANCE
