@@ -20,6 +20,8 @@ _URI = re.compile(r"\w://.+", re.DOTALL)
 # For a deployment's schema, by which the server refuses a form before it stores the run, quoting the pattern.
 _NO_PASSWORD = r"(?is)(?#Take the password out of the URI)^(?!.*://([^/:]*:.+@|.*(password|passwd|pwd|secret|token)=))"
 NO_PASSWORDS = {"patternProperties": {"": {"pattern": _NO_PASSWORD, "items": {"pattern": _NO_PASSWORD}}}}
+# Lines that the timeline already shows, and that would bury ours.
+_ROUTINE = ("Finished in state Completed()", "Running hook ", "Hook 'notify' finished")
 
 
 class _GuardedFlow(Flow[P, R]):
@@ -48,7 +50,7 @@ def _in_plain_words(record: logging.LogRecord) -> bool:
     """A failure that the user can put right is logged as its message. Only a bug keeps its traceback."""
     if record.exc_info and record.exc_info[1] and (message := explain(record.exc_info[1])):
         record.msg, record.args, record.exc_info = message, None, None
-    return True
+    return not str(record.msg).startswith(_ROUTINE)
 
 
 for _runs in ("flow_runs", "task_runs"):
