@@ -14,10 +14,12 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.flows import Flow
+from prefect.utilities.schema_tools import validate
 from prefect.workers.process import ProcessWorker
 
 from tasks.prefect_server.flow import NO_PASSWORDS
 from tasks.prefect_server.recovery import runs_of
+from tasks.terminal.console import complain
 from tasks.workspace import Workspace
 
 OUR_SLUG = "casp-"
@@ -53,7 +55,9 @@ def register(client: SyncPrefectClient, definition: dict[str, Any], workspace: W
             **ours,
         )
         return client.read_deployment(created)
-    if existing.version == ours["version"]:
+    if not existing.work_pool_name:  # The pool was deleted in the UI.
+        ours["work_pool_name"] = pool["name"]
+    elif existing.version == ours["version"]:
         return existing
     _, *before = (existing.version or "").split("-")
     if description not in before:
@@ -65,11 +69,18 @@ def register(client: SyncPrefectClient, definition: dict[str, Any], workspace: W
 
 def _update(client: SyncPrefectClient, existing: DeploymentResponse, ours: dict[str, Any]) -> None:
     def still_taken(parameters: dict[str, Any]) -> dict[str, Any]:
-        fields = ours["parameter_openapi_schema"]["properties"]
-        return {name: value for name, value in parameters.items() if name in fields}
+        schema = ours["parameter_openapi_schema"]
+        return {
+            name: value
+            for name, value in parameters.items()
+            if name in schema["properties"] and not validate({name: value}, schema, ignore_required=True)
+        }
 
+    kept = still_taken(existing.parameters)
+    for name in existing.parameters.keys() - kept.keys():
+        complain(f"Warning: the deployment {existing.name} no longer takes the value set for {name} in the UI.")
     merged = {
-        "parameters": still_taken(existing.parameters) | ours["parameters"],
+        "parameters": kept | ours["parameters"],
         "job_variables": existing.job_variables | ours["job_variables"],
     }
     client.update_deployment(existing.id, DeploymentUpdate(**ours | merged))

@@ -72,6 +72,24 @@ def test_a_deleted_schedule_returns_only_with_a_new_cron(client, registered, tmp
     assert schedules(registered("0 3 * * *")) == [("0 3 * * *", "Asia/Tokyo", True)]
 
 
+def test_a_default_that_is_no_longer_taken_is_dropped_by_name(client, registered, tmp_path, capsys):
+    first = registered(which="load")
+    edits = first.parameters | {"database": "pg://me:hunter2@db/sales", "gone": 1, "sheet": "Sales"}
+    client.update_deployment(
+        first.id, DeploymentUpdate(parameters=edits, version="old", enforce_parameter_schema=False)
+    )
+    assert registered(which="load").parameters == first.parameters | {"sheet": "Sales"}
+    warnings = capsys.readouterr().err
+    assert "database" in warnings
+    assert "hunter2" not in warnings
+
+
+def test_a_deleted_work_pool_is_made_again(client, registered):
+    registered()
+    client.delete_work_pool("casp")
+    assert registered().work_pool_name == "casp"
+
+
 @pytest.mark.parametrize("cron", ["0 6 * * 5L", "0 25 * * *", "0 6 30 2 *"])
 def test_a_cron_that_prefect_cannot_run_is_refused_by_name(cron):
     with pytest.raises(InputError, match=r"schedule\.monthly_backtest: Prefect finds no time"):
