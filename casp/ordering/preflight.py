@@ -1,5 +1,7 @@
 """What ordering needs of a run, and what is wrong with its inputs, found once before any work starts."""
 
+from datetime import timedelta
+
 import polars as pl
 
 from casp.errors import InputError
@@ -47,7 +49,8 @@ def check_orders(options: Options, inputs: Inputs) -> list[str]:
         return ["The open orders are not used, as there is no stock."] * (inputs.get("open_orders") is not None)
     suppliers = inputs.products.select("product", "supplier")
     with_terms(stock.select("product", "store", "depot", place()).join(suppliers, on="product"), options, inputs)
-    return _stale_stock(stock, Calendar.of(inputs.origin, options), options) + _overdue(inputs)
+    calendar = Calendar.of(inputs.origin, options)
+    return _stale_stock(stock, calendar, options) + _later_stock(stock, calendar) + _overdue(inputs)
 
 
 def _stale_stock(stock: pl.DataFrame, calendar: Calendar, options: Options) -> list[str]:
@@ -63,6 +66,15 @@ def _stale_stock(stock: pl.DataFrame, calendar: Calendar, options: Options) -> l
     if may_be_current and options.weeks_dated_by == "auto":
         note += ' If your weeks are dated by their last day, set weeks_dated_by = "last-day".'
     return [note]
+
+
+def _later_stock(stock: pl.DataFrame, calendar: Calendar) -> list[str]:
+    if not (stock["date"] >= calendar.order_date + timedelta(weeks=1)).any():
+        return []
+    return [
+        f"The stock is from {stock['date'].max()!s}, over a week after the sales end. The orders take it for the stock "
+        f"on {calendar.order_date}; load any later sales first."
+    ]
 
 
 def _overdue(inputs: Inputs) -> list[str]:
