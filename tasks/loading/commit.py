@@ -82,7 +82,7 @@ class _Writer:
         load.quarantined_rows, load.notes = staged.problems["row"].n_unique(), [*staged.reader.notes, *staged.notes]
         staged.define_view(self._connection)
         self._rows("merge/incoming")
-        if has_overlap(self._connection, staged, load):
+        if has_overlap(self._connection, staged):
             usual = self._prepared.held.overlaps.get(family(staged.name))
             judge = Judge(self._connection, staged, given, usual, self._first_id)
             merge(self._connection, staged, load, self._next_id, judge)

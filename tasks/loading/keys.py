@@ -27,14 +27,17 @@ class Ids:
         self.stored = len(self.keys)
         self.aliases: dict[str, str] = {}  # another spelling -> the id that it stands for
         self.unsold: set[str] = set()  # the spellings that have a key, but no sales
+        self._look_up = pl.Enum([])  # most of the keys, for a whole column at once
 
     def encode(self, ids: pl.Series) -> pl.Series:
         """The keys of an Enum column."""
         names, codes = ids.dtype.categories, ids.to_physical()  # type: ignore[attr-defined]
-        used = np.flatnonzero(np.bincount(codes.to_numpy()))
-        keys = np.zeros(len(names), dtype=np.int32)
-        spellings = names.gather(used).to_list()
-        keys[used] = [self.keys.setdefault(self.aliases.get(name, name), len(self.keys)) for name in spellings]
+        names = names.replace(self.aliases) if self.aliases else names
+        if len(self.keys) > 1.1 * len(self._look_up.categories):
+            self._look_up = pl.Enum(list(self.keys))
+        keys = names.cast(self._look_up, strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+        missing = np.flatnonzero((keys < 0) & (np.bincount(codes.to_numpy(), minlength=len(names)) > 0))
+        keys[missing] = [self.keys.setdefault(name, len(self.keys)) for name in names.gather(missing).to_list()]
         if len(self.keys) > MAX_IDS[self.kind]:
             raise InputError(
                 f"There are over {MAX_IDS[self.kind]:,} {self.kind}s, the limit. Is the column the right one?"

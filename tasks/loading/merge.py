@@ -11,11 +11,8 @@ from tasks.loading.stage import Staged
 from tasks.sources.problems import count, some
 
 
-def has_overlap(connection: DuckDBPyConnection, staged: Staged, load: Load) -> bool:
-    """Whether any facts lie within the table's ranges. A database also speaks for the products that it leaves out."""
-    ranges = staged.ranges | ({"first_product_key": 0, "last_product_key": 2**31 - 1} if staged.from_database else {})
-    dates = {"first_date": load.first_date, "last_date": load.last_date}
-    return bool(queries.rows(connection, "overlap/any_overlap", **dates, **ranges))
+def has_overlap(connection: DuckDBPyConnection, staged: Staged) -> bool:
+    return bool(queries.rows(connection, "overlap/any_overlap", **staged.reach))
 
 
 def merge(connection: DuckDBPyConnection, staged: Staged, load: Load, load_id: int, judge: Judge) -> None:
@@ -47,8 +44,11 @@ def merge(connection: DuckDBPyConnection, staged: Staged, load: Load, load_id: i
     [(withdrawn,)] = run("merge/withdraw", **ids)
 
     [(load.new_rows, load.corrected_rows, load.unchanged_rows, added)] = run("merge/count_placed")
+    load.unchanged_rows += verdict.skipped
     if not load.changes_rows:
         return
+    if verdict.skipped:
+        run("merge/add_same_days")
     run("merge/apply")
     run("merge/mark_mended", mended=list(verdict.mended | verdict.restated))
     load.restates = sorted({loads[load_id].source for load_id in verdict.restated})

@@ -41,6 +41,7 @@ class Earlier:
 class Agreement:
     """Numbers of figures on the store-days that the table and an earlier load both have."""
 
+    by_time: bool = False
     ours: int = 0
     theirs: int = 0
     shared: int = 0
@@ -68,6 +69,7 @@ class Verdict:
     added_to: set[int] = field(default_factory=set)
     mended: set[int] = field(default_factory=set)  # the table brings their bad rows again
     retimed: set[int] = field(default_factory=set)  # the table has their till sales, at other times of day
+    skipped: int = 0  # the figures taken out of `incoming`, since their whole store-days are unchanged
 
 
 class Judge:
@@ -87,14 +89,14 @@ class Judge:
         self.loads = {row[0]: Earlier(*row) for row in self._rows("earlier_loads")}
 
     def verdict(self) -> Verdict:
+        verdict, undecided = self._skip_same_days(), {}
         self._rows("meet", **self._dates)
-        counts = {(load_id, by_time): Agreement(*rest) for load_id, by_time, *rest in self._rows("agreement")}
-        verdict, undecided = Verdict(), {}
+        counts = {(load_id, by_time): Agreement(by_time, *rest) for load_id, by_time, *rest in self._rows("agreement")}
         for load_id in {load_id for load_id, _ in counts}:
             load, by_day, by_time = self.loads[load_id], counts[load_id, False], counts.get((load_id, True))
             if by_time and not by_time.is_most(by_time.shared):
                 self._judge_other_times(load, by_day, verdict)
-            elif self._is_version(load, by_time or by_day):
+            elif load_id in verdict.restated or self._is_version(load, by_time or by_day):
                 verdict.restated.add(load_id)
             else:
                 undecided[load_id] = by_time or by_day
@@ -105,11 +107,12 @@ class Judge:
         found = self._rows("rivals", **ids, by_time=[load_id for load_id, by_time in counts if by_time])
         rivals = {load_id: Rival(*rest) for load_id, *rest in sorted(found)}
         parts = self._known_parts(verdict.restated)
+        repeated = verdict.skipped + sum(counts.get((own, False), Agreement()).agreeing for own in verdict.restated)
         for load_id, rival in rivals.items():
             load = self.loads[load_id]
             if self._option != "replace" and self._mends(load, rival):
                 verdict.mended.add(load_id)
-            elif self._adds(load, rival, undecided[load_id], parts, (load_id, True) in counts):
+            elif self._adds(load, rival, undecided[load_id], parts, repeated):
                 verdict.added_to.add(load_id)
             else:
                 verdict.restated.add(load_id)
@@ -134,6 +137,18 @@ class Judge:
             f"{corrector.load_id} ({corrector.source}) has since replaced. Give --overlap replace to put them back, "
             "or --overlap keep to let the later ones stand. Nothing was loaded."
         )
+
+    def _skip_same_days(self) -> Verdict:
+        """Most of a cumulative file is as before, and need not be compared figure by figure."""
+        staged = self._staged
+        if staged.has_times or self._given == "add":
+            return Verdict()
+        marks = queries.drivers(staged.columns.values())
+        [(sales, same, figures, loads)] = queries.rows(self._connection, "overlap/same_days", marks, **staged.reach)
+        if same < _BEYOND_CHANCE or 2 * same <= sales:
+            return Verdict()
+        self._rows("skip_same_days")
+        return Verdict(restated=set(loads), skipped=figures)
 
     def _judge_other_times(self, load: Earlier, by_day: Agreement, verdict: Verdict) -> None:
         """Sales at other times of day are other sales, unless they make up the very same days."""
@@ -171,7 +186,7 @@ class Judge:
         [(bad_rows,)] = self._rows("open_bad_rows")
         return bool(self._staged.rows_by_date.total() <= bad_rows)
 
-    def _adds(self, load: Earlier, rival: Rival, agreement: Agreement, parts: set[str], by_time: bool) -> bool:
+    def _adds(self, load: Earlier, rival: Rival, agreement: Agreement, parts: set[str], repeated: int) -> bool:
         staged = self._staged
         if self._option in ("add", "replace"):
             return self._option == "add"
@@ -179,13 +194,13 @@ class Judge:
             return True
         if not rival.example:
             return False  # Only zeros are met.
-        if by_time or staged.row_kind == load.row_kind != "items":
+        if agreement.by_time or staged.row_kind == load.row_kind != "items":
             corrected_before = any(
                 load.source in own.restates for own in self.loads.values() if own.source == staged.name
             )
-            was_provisional = load.load_id < self._first_id and min(rival.dates) >= load.loaded_on and not by_time
+            was_provisional = load.load_id < self._first_id and min(rival.dates) >= load.loaded_on and not agreement.by_time
             says_so = _SAYS_CORRECTION.search(PurePath(staged.name).name.lower())
-            if corrected_before or was_provisional or says_so or self._is_patch(load, rival, agreement):
+            if corrected_before or repeated > rival.figures or was_provisional or says_so or self._is_patch(load, rival, agreement):
                 return False
         _, day, store, product, theirs, ours = rival.example
         example = f"on {day}, store {store} sold {ours:,.12g} of {product} by the one and {theirs:,.12g} by the other"

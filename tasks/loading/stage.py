@@ -73,6 +73,12 @@ class Staged:
     def has_times(self) -> bool:
         return self.ranges["last_second"] != NO_TIME
 
+    @property
+    def reach(self) -> dict[str, object]:
+        """The ranges of dates and keys that it speaks for. A database also does for the products that it leaves out."""
+        products = {"first_product_key": 0, "last_product_key": 2**31 - 1} if self.from_database else {}
+        return {"first_date": min(self.rows_by_date), "last_date": max(self.rows_by_date), **self.ranges, **products}
+
     def scan(self) -> pl.LazyFrame:
         return pl.scan_parquet(sorted(self.folder.glob("*.parquet")), glob=False, hive_partitioning=False)
 
@@ -81,7 +87,7 @@ class Staged:
         queries.rows(connection, "stage/staged", files=files, last_date=max(self.rows_by_date))
 
     def fill(self) -> None:
-        self.reader.read_all(lambda frames: self._write(map(self._facts, frames)))
+        self.reader.read_all(self._write)
 
     def _facts(self, frame: pl.DataFrame) -> pl.DataFrame:
         only = pl.repeat(ONLY_PRODUCT, frame.height, dtype=pl.Enum([ONLY_PRODUCT]), eager=True)
@@ -107,13 +113,14 @@ class Staged:
         # One block is written while the next is checked.
         with ThreadPoolExecutor(1) as pool:
             written: Future[None] = pool.submit(lambda: None)
-            for number, facts in enumerate(blocks):
+            for number, frame in enumerate(blocks):
                 written.result()
-                written = pool.submit(self._write_block, facts, number, repeats)
+                written = pool.submit(self._write_block, frame, number, repeats)
             written.result()
         self.has_repeats = repeats.finish()
 
-    def _write_block(self, facts: pl.DataFrame, number: int, repeats: RepeatFinder) -> None:
+    def _write_block(self, frame: pl.DataFrame, number: int, repeats: RepeatFinder) -> None:
+        facts = self._facts(frame)
         with (self.folder / f"{number:06}.parquet").open("wb") as file:
             facts.write_parquet(file, compression="uncompressed", statistics=False)
         repeats.add(row_keys(facts))
