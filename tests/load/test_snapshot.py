@@ -43,3 +43,12 @@ def test_a_quarantined_row_is_unknown_not_zero_until_it_is_corrected(shop):
 def test_with_no_sales_the_message_says_what_to_do(shop):
     with pytest.raises(InputError, match="Start with casp load"):
         take_snapshot(shop, shop.root / "copy")
+
+
+def test_the_latest_weeks_of_some_products_can_be_had_alone(shop):
+    load(shop, write(shop, "a.csv", ROWS))
+    taken = take_snapshot(shop, shop.root / "some", as_of=week(4), weeks=2, products=["tea", "milk", "other"])
+    assert rows_of(taken.batches[0]) == [row for row in ROWS if row[2] != "cola" and week(3) <= row[0] <= week(4)]
+    assert [ids.to_list() for ids in taken.batch_products] == [["milk", "tea"]]
+    assert take_snapshot(shop, shop.root / "late", since=week(5)).rows == 15
+    assert take_snapshot(shop, shop.root / "none", products=[]).batches == []

@@ -109,3 +109,13 @@ def test_duckdb_downloads_nothing_and_keeps_to_its_memory(workspace):
     assert settings["autoinstall_known_extensions"] == settings["autoload_known_extensions"] == "false"
     assert settings["memory_limit"].endswith("GiB")
     assert float(settings["memory_limit"].split()[0]) <= 2
+
+
+def test_no_room_to_spill_is_told_as_a_full_disk(workspace):
+    def sort_too_much():
+        with connect(workspace, write=True) as connection:
+            connection.execute("set threads = 1; set memory_limit = '20MB'; set max_temp_directory_size = '1MB'")
+            connection.execute("create temp table numbers as select random() from range(10_000_000) order by 1")
+
+    with pytest.raises(OSError, match="No space left"):
+        sort_too_much()

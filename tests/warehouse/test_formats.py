@@ -1,7 +1,11 @@
 """Warehouses that earlier and later versions of the program wrote."""
 
 import lzma
+import os
 import shutil
+import subprocess
+from collections import Counter
+from datetime import timedelta
 
 import duckdb
 import polars as pl
@@ -18,8 +22,9 @@ from tasks.warehouse.export import export_run
 from tasks.warehouse.migrations import current_format
 from tasks.warehouse.runs import prune_runs
 from tasks.workspace import Workspace
+from tests.load.helpers import load, write
 from tests.runs.support import assert_same, stored
-from tests.warehouse.store_format import FORMATS, SALES, STORES
+from tests.warehouse.store_format import DAILY, DAYS, FORMATS, SALES, STORES
 
 # Loads add a column to the facts for each driver.
 COLUMNS = """
@@ -41,6 +46,12 @@ def sales(workspace):
 @pytest.fixture(params=range(1, current_format() + 1))
 def old(request, workspace):
     unpack(workspace, request.param)
+    return workspace
+
+
+@pytest.fixture(params=range(1, current_format() + 1))
+def old_daily(request, workspace):
+    unpack(workspace, f"{request.param}-daily")
     return workspace
 
 
@@ -73,6 +84,50 @@ def test_a_stored_warehouse_keeps_its_sales_loads_quarantine_and_runs(old, capsy
 
     undo_load(old, None)
     assert sales(old)["units"].max() == 999
+
+
+def test_a_stored_warehouse_of_days_takes_new_loads_and_undoes_its_old_ones(old_daily):
+    def weeks(days):
+        totals = Counter()
+        for day, store, product, units, _ in days:
+            totals[day - timedelta(day.weekday()), store, product] += units
+        return sorted((*key, units) for key, units in totals.items())
+
+    def found():
+        return sorted(sales(old_daily).drop("price").rows())
+
+    assert found() == weeks(DAYS[:112])
+    refund = (*DAYS[5][:3], -1, 2)
+    load(old_daily, write(old_daily, "returns.csv", [refund], DAILY))
+    assert found() == weeks([*DAYS[:112], refund])
+    undo_load(old_daily, 3)
+    assert found() == weeks([(*DAYS[0][:3], 999, 2), *DAYS[1:112], refund])
+    undo_load(old_daily)
+    undo_load(old_daily, 1)
+    with connect(old_daily) as connection:
+        assert connection.sql("select count(*), min(load_id) from sales_history").fetchall() == [(52, 4)]
+
+
+def test_the_oldest_duckdb_that_the_docs_name_reads_every_table_and_view(old_daily):
+    python = os.environ.get("CASP_TEST_OLD_DUCKDB") or pytest.skip("needs CASP_TEST_OLD_DUCKDB, a Python with 1.4")
+    code = """
+import duckdb, sys
+file = duckdb.connect(sys.argv[1], read_only=True)
+for (name,) in file.sql("select table_name from information_schema.tables").fetchall():
+    file.table(name).fetchall()
+print(duckdb.__version__[:3], file.sql("select sum(units) from sales").fetchone()[0])
+"""
+
+    def assert_reads_the_same():
+        total = sales(old_daily)["units"].sum()
+        assert subprocess.check_output([python, "-c", code, old_daily.warehouse], text=True) == f"1.4 {total}\n"
+
+    assert_reads_the_same()
+    till = write(old_daily, "till.csv", [("2025-02-06 09:30", "8", "tea", 1, 2, "leaflet")], f"{DAILY},offer")
+    shelves = write(old_daily, "shelves.csv", [("2025-01-07", "8", "tea", "no")], "date,store,product,in_stock")
+    master = write(old_daily, "products.csv", [("tea", "drinks", 2)], "product,category,cost")
+    load(old_daily, till, join=[str(shelves)], products=str(master), drivers=["price", "offer"])
+    assert_reads_the_same()
 
 
 def test_a_stored_warehouse_can_be_forecast_from(old, prefect_server):
