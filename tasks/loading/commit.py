@@ -10,7 +10,7 @@ from tasks.loading.held import family
 from tasks.loading.joined import Joined
 from tasks.loading.masters import Master, compare_master, store_master
 from tasks.loading.merge import has_overlap, merge
-from tasks.loading.overlap import Judge
+from tasks.loading.overlap import Judge, could_be_mends
 from tasks.loading.prepare import Prepared
 from tasks.loading.record import Load
 from tasks.loading.stage import Staged
@@ -89,6 +89,9 @@ class _Writer:
         else:
             [(load.new_rows,)] = self._rows("merge/add_facts", load_id=self._next_id)
 
+        if load.changes_rows and self._rows("merge/open_bad_rows") != [(0,)]:
+            is_mend = could_be_mends(self._connection, staged)
+            self._rows("merge/mark_mended", load_id=self._next_id, restates=load.restates, is_mend=is_mend)
         quarantined = 0
         if staged.problems.height:
             self._connection.register("new_problems", staged.problems)

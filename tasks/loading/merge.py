@@ -50,7 +50,6 @@ def merge(connection: DuckDBPyConnection, staged: Staged, load: Load, load_id: i
     if verdict.skipped:
         run("merge/add_same_days")
     run("merge/apply")
-    run("merge/mark_mended", mended=list(verdict.mended | verdict.restated))
     load.restates = sorted({loads[load_id].source for load_id in verdict.restated})
     load.adds_to = sorted({loads[load_id].source for load_id in verdict.added_to})
     if withdrawn:

@@ -72,6 +72,11 @@ class Verdict:
     skipped: int = 0  # the figures taken out of `incoming`, since their whole store-days are unchanged
 
 
+def could_be_mends(connection: DuckDBPyConnection, staged: Staged) -> bool:
+    [(bad_rows,)] = queries.rows(connection, "merge/open_bad_rows")
+    return bool(staged.rows_by_date.total() <= bad_rows)
+
+
 class Judge:
     """Compares the view `incoming` with the earlier loads. `given` is this command's --overlap."""
 
@@ -181,10 +186,8 @@ class Judge:
 
     def _mends(self, load: Earlier, rival: Rival) -> bool:
         """A bad till row was left out of its day's figure, so when it comes again it adds to that figure."""
-        if load.row_kind == "totals" or rival.with_bad_rows < max(rival.figures, 1):
-            return False
-        [(bad_rows,)] = self._rows("open_bad_rows")
-        return bool(self._staged.rows_by_date.total() <= bad_rows)
+        all_had_bad_rows = load.row_kind == "items" and rival.with_bad_rows >= max(rival.figures, 1)
+        return all_had_bad_rows and could_be_mends(self._connection, self._staged)
 
     def _adds(self, load: Earlier, rival: Rival, agreement: Agreement, parts: set[str], repeated: int) -> bool:
         staged = self._staged

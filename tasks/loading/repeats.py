@@ -83,7 +83,8 @@ def _rewriting(staged: Staged) -> Iterator[DuckDBPyConnection]:
     with scratch_connection(staged.folder) as connection:
         staged.define_view(connection)
         yield connection
-        [(staged.figures,)] = queries.rows(connection, "stage/write_figures", path=str(merged))
+        connection.table("figures").to_parquet(str(merged), compression="uncompressed")
     for part in parts:
         part.unlink()
     merged.rename(merged.with_suffix(".parquet"))
+    staged.figures = staged.scan().select(pl.len()).collect().item()

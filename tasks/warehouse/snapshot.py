@@ -142,7 +142,7 @@ def _select_facts(
 ) -> None:
     """Define `snapshot`, which is read twice. Where weeks have to be added up first, that is done once."""
     keys = queries.rows(connection, "snapshot/product_keys", products=list(products)) if products else []
-    chosen = "" if products is None else f"and product_key in (-1{queries.listed(str(key) for (key,) in keys)})"
+    chosen = "" if products is None else f"product_key in (-1{queries.listed(str(key) for (key,) in keys)}) and"
     queries.rows(connection, "snapshot/select_facts", {"products": chosen}, **span)
     if layout.grain == "daily" or any(queries.rows(connection, f"views/{name}") for name in _REASONS_TO_COMPUTE):
         queries.rows(connection, "snapshot/keep_facts")

@@ -2,7 +2,8 @@
 select
     count(*) filter (where held.name is null) as new_rows,
     count(*) filter (
-        where held.name is not null and (held.number is distinct from sent.number or held.word is distinct from sent.word)
+        where held.name is not null
+        and (held.number is distinct from sent.number or held.word is distinct from sent.word)
     ) as corrected_rows
 from new_joined as sent
 left join joined_facts as held

@@ -17,7 +17,7 @@ with held as (
 
 compared as (
     select
-        sent.id not in (select held.id from held) as is_new,
+        sent.id not in (select known.id from held as known) as is_new,
         bool_and(held.id is not null and held.value is not distinct from sent.value) as is_same
     from new_values as sent
     left join held on sent.id = held.id and sent.attribute = held.attribute

@@ -1,4 +1,7 @@
--- A bad row that is sent again is not listed twice.
+-- A bad row that is sent again is not mended, and is not listed twice.
+update quarantine set mended_by = null
+where mended_by = $load_id and record in (select new_problems.record from new_problems);
+
 insert into quarantine by name
 select
     $load_id as load_id,

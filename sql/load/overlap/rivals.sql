@@ -33,15 +33,18 @@ left_out as (
         on
             named.load_id = bad.load_id
             and bad.mended_by is null
-            and coalesce(bad.date = named.date, true)
-            and coalesce(bad.store = named.store, true)
-            and coalesce(bad.product = named.product, true)
+            and coalesce(named.date = bad.date, true)
+            and coalesce(named.store = bad.store, true)
+            and coalesce(named.product = bad.product, true)
 )
 
 select
     named.load_id,
     count(*) filter (where named.units <> 0) as figures,
-    (select count(*) from left_out where left_out.load_id = named.load_id) as with_bad_rows,
+    (
+        select count(*) from left_out
+        where left_out.load_id = named.load_id
+    ) as with_bad_rows,
     list(distinct named.date) as dates,
     min(
         (named.units = named.our_units, named.date, named.store, named.product, named.units, named.our_units)

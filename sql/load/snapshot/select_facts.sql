@@ -4,4 +4,4 @@ set variable last_week = $last_week;
 
 create temp view snapshot as
 select * from weekly_facts
-where week between getvariable('first_week') and getvariable('last_week') /* products */;
+where /* products */ week between getvariable('first_week') and getvariable('last_week');

@@ -9,4 +9,4 @@ select
     facts.store_key,
     facts.product_key,
     facts.units /* drivers */
-from facts /* joins */;
+from facts /* joins */; -- noqa: CV06

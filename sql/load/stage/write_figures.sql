@@ -1,1 +1,0 @@
-copy figures to $path (format parquet, compression uncompressed);
