@@ -175,3 +175,32 @@ def test_goods_that_are_weighed_are_ordered_in_fractions():
     aim = COSTS | {"lead_time": 2}
     expected = store_orders(counts, [stock | {"on_hand": 3500}], aim) / 1e4
     assert store_orders(weighed, [stock | {"on_hand": 0.35}], aim) == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("back_orders", [False, True])
+@pytest.mark.parametrize(
+    "aim",
+    [{"service_level": 0.9999}, {"fill_rate": 0.9}, {"linex": -0.5}, COSTS, COSTS | {"holding_cost": 50}],
+    ids=str,
+)
+def test_any_terms_are_kept_and_more_stock_never_brings_a_larger_order(aim, back_orders):
+    rng, count = np.random.default_rng(2), 150
+    means = rng.choice([0, 1e-4, 0.2, 3, 80, 1e7], (count, 1)) * rng.choice([0, 1, 1, 1, 4], (count, 8))
+    outlook = outlook_of({(f"p{n}", "s1"): mean for n, mean in enumerate(means)}, dispersion=0.5, persistence=0.4)
+    every, lead_time = np.array([(1, 1), (1, 3), (2, 2), (4, 6)])[rng.integers(0, 4, count)].T
+    stock = pl.DataFrame({"product": [f"p{n}" for n in range(count)], "store": "s1"}).with_columns(
+        on_hand=rng.choice([-4, 0, 2.5, 100], count),
+        due_3=rng.choice([0, 30], count),
+        lead_time=lead_time,
+        order_every=every,
+        case_size=rng.choice([0.5, 1, 12], count),
+        min_order=rng.choice([0, 20], count),
+        shelf_life=rng.choice([0, 0.5, 3], count),
+    )
+    aim = aim | {"back_orders": back_orders}
+    units = store_orders(outlook, stock, aim)
+    assert (units % stock["case_size"].to_numpy() == 0).all()
+    assert ((units == 0) | (units >= stock["min_order"].to_numpy())).all()
+    assert (units[(means.sum(axis=1) == 0) & (stock["on_hand"].to_numpy() >= 0)] == 0).all()
+    assert (store_orders(outlook, stock.with_columns(pl.col("on_hand") + 50), aim) <= 1.01 * units).all()
