@@ -67,7 +67,7 @@ class Database:
                     yield Block(np.arange(len(rows)) + last_row + 1, [_array(cells[column]) for column in columns])
                     last_row += len(rows)
 
-        return RawTable(self.name, header, blocks)
+        return RawTable(self.name, header, blocks, "database")
 
     @contextmanager
     def _connected(self) -> Iterator[sa.Connection]:

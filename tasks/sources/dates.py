@@ -12,16 +12,58 @@ from tasks.sources.layout import DateOrder, Layout
 
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 _MONTHS = "january february march april may june july august september october november december"
-_TIME = r"(?i)(T|,? +|:)\d{1,2}:\d{2}(:\d{2}([.,]\d+)?)? *([ap]\.?m\.?)? *(Z|UTC|GMT|[+-]\d{2}(:?\d{2})?)?$"
+_TIME = (
+    r"(?i)(?:T|,? +|:)(?<hour>\d{1,2}):(?<minute>\d{2})(?::(?<second>\d{2})(?:[.,]\d+)?)?"
+    r" *(?:(?<half>[ap])\.?m\.?)? *(?:Z|UTC|GMT|[+-]\d{2}(?::?\d{2})?)?$"
+)
+_UTC = r"(?i)(Z|UTC|GMT|[+-]00(:?00)?)$"
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? *")
+_WEEK_PREFIX = re.compile(
+    r"(?i)^(w/?[ce]|(fiscal )?(week|wk))[\s_]*(of|end(ing|ed)?|(start|commenc|beginn)ing)?[\s_:.]*"
+)
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
-def without_time(text: pl.Series) -> pl.Series:
-    """The day as written, whatever the time and zone after it."""
-    if text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:").all():
-        return text.str.head(10)  # much quicker, for till rows whose times all differ
-    return text.str.replace(_TIME, "").str.replace(r"^(\d{5})\.\d+$", "$1").str.replace(r"^(\d{8})T?\d{6}Z?$", "$1")
+def split_times(text: pl.Series) -> pl.DataFrame:
+    """Each value's `day` as written, its `second` of that day, and whether it is marked as being `in_utc`."""
+    value = pl.col("value")
+    if text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}|$)").all():
+        # Much quicker, for till rows whose times all differ.
+        day, clock = value.str.head(10), [value.str.slice(at, 2).cast(pl.Int32, strict=False) for at in (11, 14, 17)]
+        second = 3600 * clock[0] + 60 * clock[1] + clock[2].fill_null(0)
+        return text.to_frame("value").select(day=day, second=second, in_utc=value.str.contains(_UTC))
+
+    value = value.str.replace(r"^(\d{8})T?(\d\d)(\d\d)(\d\d)(Z?)$", "$1 $2:$3:$4$5")
+    time = value.str.extract_groups(_TIME).struct
+    hour, minute, second = (time[name].cast(pl.Int32, strict=False) for name in ("hour", "minute", "second"))
+    hour = pl.coalesce(hour % 12 + 12 * (time["half"].str.to_lowercase() == "p"), hour)
+    of_serial = (value.str.extract(r"^\d{5}[.,](\d+)$").str.replace("^", "0.").cast(pl.Float64) * 86_400).round()
+    return text.to_frame("value").select(
+        day=value.str.replace(_TIME, "").str.replace(r"^(\d{5})[.,]\d+$", "$1"),
+        second=pl.coalesce(3600 * hour + 60 * minute + second.fill_null(0), of_serial, 0).cast(pl.Int32),
+        in_utc=hour.is_not_null() & value.str.contains(_UTC),
+    )
+
+
+def week_label(text: str, *, names_weeks: bool) -> tuple[int, int] | None:
+    """The year and number of a week such as 2024-W05 or FY24 Wk 5; under a header that names weeks, also 202405."""
+    found = re.fullmatch(r"(?:fy ?)?((?:19|20)\d\d|(?<=[y ])\d\d)[-/_ ]?f?w(?:k|eek)? ?(\d\d?)", text.lower())
+    if names_weeks:
+        found = found or re.fullmatch(r"(?:fy ?)?((?:19|20)\d\d)(?:[-/_ ]|(?=\d\d))(\d\d?)", text.lower())
+    return (int(found[1]) + 2000 * (len(found[1]) == 2), int(found[2])) if found else None
+
+
+@lru_cache(maxsize=10_000)
+def names_a_date(header: str) -> bool:
+    """Whether a header is a day or a week, such as 2024-01-08, Week ending 7 Jan 2024 or 2024-W02."""
+    text = re.sub(r"(?i)[T ]00:00.*", "", date_in(header))
+    is_day = not text.isdigit() or len(text) == 8 or "36526" <= text <= "73050"  # serial numbers of 2000 to 2099
+    is_week = week_label(text, names_weeks=text != header.strip())
+    return bool(is_week or (is_day and any(read_date(text, order) for order in ORDERS)))
+
+
+def date_in(header: str) -> str:
+    return _WEEK_PREFIX.sub("", header.strip())
 
 
 @lru_cache(maxsize=100_000)

@@ -2,35 +2,45 @@
 
 import errno
 import glob
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 import fastexcel
-import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from casp.errors import InputError
+from tasks.sources import parquet
 from tasks.sources.delimited import open_delimited
-from tasks.sources.table import BLOCK_ROWS, Block, RawTable, Wanted
+from tasks.sources.table import RawTable, Wanted
 from tasks.sources.workbook import open_workbook
 
-_PARQUET = {".parquet", ".pq"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _TEXT = {".csv", ".tsv", ".txt", ".gz", ".bz2", ".zst"}
 
 
 def files_in(folder: Path) -> list[Path]:
-    """The data files in a folder and below it, the oldest first, without hidden and half-copied ones."""
+    """The data files and data sets in a folder and below it, the oldest first, without hidden and half-copied ones."""
     found = [
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in _PARQUET | _WORKBOOKS | _TEXT
+        if path.suffix.lower() in parquet.ENDINGS | _WORKBOOKS | _TEXT
         and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+        and "_temporary" not in path.relative_to(folder).parts
         and path.is_file()
     ]
-    return sorted(found, key=lambda path: (path.stat().st_mtime_ns, path))
+    # A folder that is one partition stands for its own files only.
+    whole = {own if (own := parquet.data_set_of(path)).is_relative_to(folder) else path for path in found}
+    return sorted(whole, key=lambda path: (version(path)[1], path))
+
+
+def version(path: Path) -> tuple[int, int]:
+    """The bytes of a file or data set, and when it was last written."""
+    stats = [part.stat() for part in (parquet.parts_of(path) if path.is_dir() else [path])]
+    return sum(stat.st_size for stat in stats), max((stat.st_mtime_ns for stat in stats), default=0)
 
 
 def matching(pattern: str, root: Path) -> list[Path]:
@@ -58,11 +68,11 @@ def shown_name(path: Path, root: Path) -> str:
 
 def open_file(path: Path, name: str, wanted: Wanted, encoding: str | None, sheet: str | None = None) -> list[RawTable]:
     """The file's table, or each sheet of a workbook that has the wanted columns."""
-    if not path.is_file():
+    if not path.exists():
         raise InputError(f"No file found at {name}.")
     with reading(name):
-        if path.suffix.lower() in _PARQUET:
-            return [_open_parquet(path, name)]
+        if path.suffix.lower() in parquet.ENDINGS or path.is_dir():
+            return [parquet.open_parquet(path, name)]
         if path.suffix.lower() in _WORKBOOKS:
             return open_workbook(path, name, wanted, sheet)
         if path.suffix.lower() in (".zip", ".json", ".pdf"):
@@ -78,25 +88,10 @@ def reading(name: str) -> Iterator[None]:
     except UnicodeError:
         raise InputError(
             f"{name} is not in the text encoding that it was read in. "
-            "Save it as UTF-8, or name its encoding, as in --encoding cp1252."
+            "Save it as UTF-8, or name its encoding to casp load, as in --encoding cp850."
         ) from None
-    except (pa.ArrowException, fastexcel.FastExcelError, OSError) as error:
+    except (pa.ArrowException, fastexcel.FastExcelError, BadZipFile, zlib.error, ParseError, OSError) as error:
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
         reason = str(error).splitlines()[0]
         raise InputError(f"{name} is damaged, cut short or not what its ending says ({reason}).") from None
-
-
-def _open_parquet(path: Path, name: str) -> RawTable:
-    with path.open("rb") as file:
-        header = pq.read_schema(file).names
-
-    def blocks(columns: list[int]) -> Iterator[Block]:
-        names, last_row = [header[at] for at in columns], 0
-        with path.open("rb") as file:
-            parquet = pq.ParquetFile(file, read_dictionary=names, pre_buffer=False, buffer_size=1 << 20)
-            for batch in parquet.iter_batches(BLOCK_ROWS, columns=names):
-                yield Block(np.arange(batch.num_rows) + last_row + 1, [batch.column(name) for name in names])
-                last_row += batch.num_rows
-
-    return RawTable(name, header, blocks)

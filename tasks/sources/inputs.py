@@ -1,125 +1,104 @@
-"""The files beside the sales: stores, a plan, stock, weights and the user's own forecasts. Any bad row refuses one."""
+"""The files beside the sales: the stores, and those that `casp.inputs.files` declares."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import polars as pl
-from pandera.polars import DataFrameSchema
 
 from casp.errors import InputError
-from schemas import inputs as schemas
-from tasks.sources import Kind
-from tasks.sources.files import open_file, shown_name
-from tasks.sources.layout import ONLY_PRODUCT, WEEKDAYS, Layout, Stated
-from tasks.sources.problems import refuse_any, some
-from tasks.sources.reader import Reader
+from casp.inputs.files import FILES, ID, LIFE_CYCLE, OWN_FORECASTS, InputFile, needed
+from tasks.sources.bad_rows import IS_TOTAL
+from tasks.sources.files import shown_name, version
+from tasks.sources.layout import ONLY_PRODUCT, Layout, Stated, pairs
+from tasks.sources.plans import check_weekday, weekly_plan
 from tasks.sources.table import Wanted
-from tasks.terminal.console import say
+from tasks.sources.whole import WholeFile
 from tasks.warehouse import connect, sql
 from tasks.workspace import Workspace
 
-_KEYS = ("week", "store", "product", "level", "unit", "horizon", "quantile")
+# What the cells hold if the file has a column for each week.
+_VALUES = {"eta": "forecast", "own_forecasts": "forecast", "open_orders": "units"}
+# In an ordinary week there is nothing to say in these.
+_MAY_BE_EMPTY = {"plan", "open_orders", "adjustments", "terms"}
+# In these, any day stands for its week.
+_BY_DAY = {"open_orders", "adjustments"}
 
 
 def read_stores(path: Path, name: str, layout: Layout, stated: Stated) -> pl.DataFrame:
-    """One row per store, with a column for each of the layout's levels."""
-    frame, reader = _read_whole(path, name, schemas.stores(layout.levels), layout, stated)
-    is_total = pl.col("store").str.contains(r"(?i)^(grand )?totals?:?$") & (pl.col("row") == pl.col("row").max())
-    frame = frame.filter(~(is_total & pl.all_horizontal(True, *(frame[level].is_null() for level in layout.levels))))
-    return _without_repeats(frame, ["store"], reader)
+    """One row per store, with a column for each of the layout's levels, and those of its life cycle that it has."""
+    columns = {"store": needed(ID)} | dict.fromkeys(layout.levels, replace(ID, required=True)) | LIFE_CYCLE
+    return _master(WholeFile.read(path, name, Wanted.of(columns, layout), layout, stated), "store")
 
 
-def read_companion(path: Path, kind: Kind, workspace: Workspace) -> pl.DataFrame:
+def read_products(path: Path, name: str, layout: Layout, stated: Stated) -> pl.DataFrame:
+    """One row per product, with those columns of the product master that the file has."""
+    return _master(WholeFile.read(path, name, Wanted.of(FILES["products"].columns, layout), layout, stated), "product")
+
+
+def _master(file: WholeFile, key: str) -> pl.DataFrame:
+    file.refuse_if_empty()
+    is_last = pl.col("row") == pl.col("row").max()
+    is_unplaced = pl.all_horizontal(True, pl.selectors.string().exclude(key).is_null())
+    rows = file.rows.filter(~(pl.col(key).str.contains(IS_TOTAL) & is_last & is_unplaced))
+    return replace(file, rows=rows).one_row_for_each((key,))
+
+
+def read_companion(path: Path, kind: str, workspace: Workspace, columns: Sequence[str]) -> pl.DataFrame:
     with connect(workspace) as connection:
         layout = Layout.remembered(connection)
-        products = [product for (product,) in connection.execute(sql("load/some_products")).fetchall()]
-    schema = {
-        "plan": schemas.plan(layout.drivers, layout.prices),
-        "eta": schemas.ETA,
-        "weights": schemas.WEIGHTS,
-        "stock": schemas.STOCK,
-        "own_forecasts": schemas.OWN_FORECASTS,
-    }[kind]
+        ids = {
+            key: [name for (name,) in connection.execute(sql(query)).fetchall()]
+            for key, query in (("store", "load/state/some_stores"), ("product", "load/some_products"))
+        }
+    layout = layout.told(Stated(columns=pairs(columns, "--column", "on_hand=Stock")))
+    declared = (OWN_FORECASTS if kind == "own_forecasts" else FILES[kind]).with_drivers(
+        layout.drivers, (), layout.words
+    )
+    rules = dict(declared.columns)
+    if len(ids["store"]) == 1:
+        rules["store"] = replace(rules["store"], required=False)
+    drivers = list(layout.drivers) if declared.has_drivers else []
     name = shown_name(path, workspace.root)
-    frame, reader = _read_whole(path, name, schema, layout, Stated())
-    if kind in ("eta", "stock", "own_forecasts") and "product" not in frame.columns:
-        if len(products) > 1:
-            raise InputError(f"{name} has no product column, and the sales have several products.")
-        frame = frame.with_columns(product=pl.lit(products[0] if products else ONLY_PRODUCT))
-    if kind == "own_forecasts" and "store" not in frame.columns and not {"level", "unit"} <= set(frame.columns):
-        raise InputError(f"{name} needs a store column, or level and unit columns.")
-    keys = [key for key in _KEYS if key in frame.columns and key not in layout.drivers]
+    file = WholeFile.read(path, name, Wanted.of(rules, layout, _VALUES.get(kind)), layout, None, drivers)
+    if kind not in _MAY_BE_EMPTY:
+        file.refuse_if_empty()
     if kind == "plan":
-        return _weekly_plan(frame, keys, reader, layout)
-    if "week" in frame.columns:
-        _check_anchor(frame, reader, layout)
-    frame = _without_repeats(frame, keys, reader)
+        return weekly_plan(file, declared.key, layout)
+
+    file = _with_only_ids(file, kind, declared, ids)
+    if kind in _BY_DAY:
+        weeks = [layout.week_of(pl.col(name)) for name in ("week", "last_week") if name in file.rows.columns]
+        file = replace(file, rows=file.rows.with_columns(weeks))
+    elif "week" in file.rows.columns:
+        check_weekday(file, layout)
+    if "percent" in file.rows.columns:
+        # A spreadsheet may keep 10% as 0.1.
+        shares = file.rows.filter(pl.col("percent").abs().is_between(0, 1, closed="none"))
+        file.refuse(shares, "percent", pl.lit("looks like a share and not a percentage: write 10 for 10%"))
+    rows = file.one_row_for_each(declared.key) if declared.key else file.rows.drop("row")
     if kind == "stock":
-        usual = {"on_order": 0.0, "case_size": 1.0}
-        return frame.with_columns(pl.coalesce(f"^{column}$", value).alias(column) for column, value in usual.items())
-    if "horizon" in frame.columns:
-        frame = frame.cast({"horizon": pl.Int32})
-    return frame.drop_nulls("forecast") if "forecast" in frame.columns else frame
+        zone = ZoneInfo(layout.timezone) if layout.timezone else None
+        written = datetime.fromtimestamp(version(path)[1] / 1e9, zone).date()
+        return rows.with_columns(date=pl.coalesce("^date$", pl.lit(written)))
+    if "horizon" in rows.columns:
+        rows = rows.cast({"horizon": pl.Int32})
+    return rows.drop_nulls("forecast") if "forecast" in rows.columns else rows
 
 
-def _read_whole(
-    path: Path, name: str, schema: DataFrameSchema, layout: Layout, stated: Stated
-) -> tuple[pl.DataFrame, Reader]:
-    table, *others = open_file(path, name, Wanted.of(schema, layout), layout.encoding)
-    if others:
-        say(f"Read {table.name}, and not {some([other.name for other in others])}.")
-    reader = Reader(table, schema, layout, stated)
-    frames = reader.read_all(lambda frames: [frame.cast({pl.selectors.enum(): pl.String}) for frame in frames])
-    refuse_any(table.name, reader.problems)
-    if not frames:
-        raise InputError(f"{table.name} has no rows below its header.")
-    return pl.concat(frames).sort("row"), reader
-
-
-def _refuse_rows(rows: pl.DataFrame, column: str, problem: pl.Expr, reader: Reader) -> None:
-    value = pl.col(column).cast(pl.String)
-    problems = rows.select("row", column=pl.lit(reader.headers[column]), value=value, problem=problem, record=value)
-    refuse_any(reader.table.name, problems)
-
-
-def _without_repeats(frame: pl.DataFrame, keys: list[str], reader: Reader) -> pl.DataFrame:
-    """Identical rows count once; rows that disagree are refused."""
-    frame = frame.unique(frame.columns[1:], keep="first", maintain_order=True)
-    rows = pl.col("row").head(5).cast(pl.String).str.join(", ").over(keys)
-    problem = pl.format("is in rows that disagree (rows {})", rows)
-    _refuse_rows(frame.filter(pl.len().over(keys) > 1), "store" if "store" in keys else keys[0], problem, reader)
-    return frame.drop("row")
-
-
-def _check_anchor(frame: pl.DataFrame, reader: Reader, layout: Layout) -> None:
-    if layout.grain:
-        problem = pl.format(
-            f"is a {{}}, but the sales' weeks are dated on {WEEKDAYS[layout.anchor]}s", pl.col("week").dt.strftime("%A")
-        )
-        _refuse_rows(frame.filter(layout.week_of(pl.col("week")) != pl.col("week")), "week", problem, reader)
-
-
-def _weekly_plan(frame: pl.DataFrame, keys: list[str], reader: Reader, layout: Layout) -> pl.DataFrame:
-    """A plan by day rolls up as daily sales do; a week is closed if all seven of its days are."""
-    drivers = [driver for driver in layout.drivers if driver in frame.columns]
-    if not drivers and "closed" not in frame.columns:
-        raise InputError(
-            f"{reader.table.name} plans nothing: it needs a column {' or '.join([*layout.drivers, 'closed'])}."
-        )
-    if reader.unused_columns:
-        say(f"Columns of {reader.table.name} that are not drivers, and so not used: {some(reader.unused_columns)}.")
-    if frame["week"].dt.weekday().n_unique() < 3:
-        _check_anchor(frame, reader, layout)
-        plan = _without_repeats(frame, keys, reader)
-    else:
-        days = _without_repeats(frame, keys, reader)
-        closed = pl.col("closed").fill_null(False) if "closed" in days.columns else pl.repeat(False, pl.len())
-        rolled = [_roll_up(pl.col(name).filter(~closed), layout.drivers[name]) for name in drivers]
-        weeks = days.with_columns(layout.week_of(pl.col("week"))).group_by(keys, maintain_order=True)
-        plan = weeks.agg(*rolled, closed=pl.when(closed.sum() == len(WEEKDAYS)).then(True))
-    ids = [pl.lit(None, pl.String).alias(key) for key in ("store", "product") if key not in keys]
-    return plan.with_columns(*ids)
-
-
-def _roll_up(days: pl.Expr, rule: str) -> pl.Expr:
-    rolled = {"price": days.filter(days > 0).mean(), "mean": days.mean(), "sum": days.sum(), "max": days.max()}[rule]
-    return pl.when(days.count() > 0).then(rolled)
+def _with_only_ids(file: WholeFile, kind: str, declared: InputFile, ids: dict[str, list[str]]) -> WholeFile:
+    """A file need not name the store or the product if the sales have only one."""
+    has, only = set(file.rows.columns), {}
+    if "product" not in has and declared.columns.get("product", ID).filled:
+        if len(ids["product"]) > 1:
+            raise InputError(f"{file.name} has no product column, and the sales have several products.")
+        only["product"] = ids["product"][0] if ids["product"] else ONLY_PRODUCT
+    is_placed = has & {"store", "depot"} or {"level", "unit"} <= has
+    if not is_placed and kind not in ("terms", "adjustments"):
+        if len(ids["store"]) != 1:
+            other = "level and unit columns" if kind == "own_forecasts" else "a depot column"
+            raise InputError(f"{file.name} needs a store column, or {other}. Name it with --column store=NAME.")
+        only["store"] = ids["store"][0]
+    return replace(file, rows=file.rows.with_columns(pl.lit(name).alias(key) for key, name in only.items()))

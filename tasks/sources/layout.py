@@ -12,23 +12,24 @@ from duckdb import DuckDBPyConnection
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from casp.errors import InputError
+from casp.inputs.files import FILES, LIFE_CYCLE, OWN_FORECASTS, SALES
+from casp.model.demand.driver_kinds import DriverKind, is_named_as_price
+from tasks.sources.fiscal import FiscalYear
 from tasks.warehouse import sql
 
 Grain = Literal["weekly", "daily"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
-DriverKind = Literal["price", "flag", "amount", "words"]
 RollUp = Literal["price", "mean", "sum", "max"]
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 ONLY_PRODUCT = ONLY_STORE = "all"
 MAX_DRIVERS = 50
-_SALES_COLUMNS = {"week", "store", "product", "units", "out_of_stock"}
-_OTHER_COLUMNS = {"closed", "forecast", "unit", "weight", "on_hand", "on_order", "case_size", "level", "quantile"}
-_NOT_DRIVERS = _SALES_COLUMNS | {"closed", "row", "date", "load_id", "replaced_by", "source", ""}
-_NOT_LEVELS = {"store", "total", "weighted", "row", ""}
+_COLUMNS = {*SALES, "in_stock", *(name for file in (*FILES.values(), OWN_FORECASTS) for name in file.columns)}
+_NOT_DRIVERS = {*SALES, "closed", "row", "date", "second", "load_id", "replaced_by", "source", ""}
+_NOT_LEVELS = {*LIFE_CYCLE, "store", "total", "weighted", "row", ""}
 _CALENDAR = {"grain", "anchor", "dated_by_end", "date_order"}
-_PRICE = re.compile("price|preis|prix|precio|prezzo|prijs")
+_REMEMBERED_AS_GIVEN = {"date_order", "decimal", "encoding", "fiscal_year"}
 
 
 def plain(name: str) -> str:
@@ -37,7 +38,7 @@ def plain(name: str) -> str:
 
 
 def names_weeks(header: str) -> bool:
-    return "week" in plain(header) or "wk" in plain(header)
+    return bool(re.search("week|wk|^fw$", plain(header)))
 
 
 def pairs(texts: Iterable[str], option: str, example: str) -> list[tuple[str, str]]:
@@ -84,6 +85,19 @@ class Stated(BaseModel):
             raise ValueError("not a time zone; use a name such as Europe/Berlin or America/Chicago") from None
         return name
 
+    @field_validator("constants")
+    @classmethod
+    def _units_are_a_number(cls, constants: dict[str, str]) -> dict[str, str]:
+        if not re.fullmatch(r"-?[0-9]{1,9}(\.[0-9]+)?", constants.get("units", "1")):
+            raise ValueError("the units of a row must be a number, as in --constant units=1")
+        return constants
+
+    @field_validator("fiscal_year")
+    @classmethod
+    def _is_rule(cls, rule: str) -> str:
+        FiscalYear.parse(rule)
+        return rule
+
     @field_validator("encoding")
     @classmethod
     def _is_encoding(cls, name: str) -> str:
@@ -113,7 +127,10 @@ class Layout(BaseModel):
     driver_kinds: dict[str, DriverKind] = {}  # a driver is missing until its values have been seen
     timezone: str | None = None
     fiscal_year: str | None = None
-    subtotals: dict[str, bool] = {}  # an id -> whether it is the sum of others
+    subtotals: dict[str, bool] = {}  # "store=North", or an id of either kind -> whether it is the sum of others
+    decimals: dict[str, DecimalMark] = {}  # by the dialect of the tables for which a mark was stated
+    beside_constants: list[str] = []  # the unused columns of those sales for which a constant was stated
+    joined: list[str] = []  # the drivers that come in a file of their own
 
     @classmethod
     def remembered(cls, connection: DuckDBPyConnection) -> Self:
@@ -124,7 +141,7 @@ class Layout(BaseModel):
 
     @property
     def prices(self) -> list[str]:
-        return [name for name, rule in self.drivers.items() if rule == "price"]
+        return [name for name in self.drivers if self.driver_kinds.get(name, _kind_by_name(name)) == "price"]
 
     @property
     def words(self) -> list[str]:
@@ -141,40 +158,64 @@ class Layout(BaseModel):
 
     def told(self, stated: Stated, timezone: str | None = None) -> Self:
         """This layout with a command's names and formats; the calendar waits until the dates have been read."""
+        changes = {
+            "drivers": self._drivers_after(stated),
+            "levels": self._levels_after(stated),
+            "constants": self.constants | stated.constants,
+            "timezone": stated.timezone or self.timezone or timezone,
+            "subtotals": self.subtotals
+            | dict.fromkeys(stated.subtotals, True)
+            | dict.fromkeys(stated.not_subtotals, False),
+        }
+        layout = self.model_copy(update=changes | stated.model_dump(include=_REMEMBERED_AS_GIVEN, exclude_none=True))
+        kinds = {plain(name): kind for name, kind in stated.driver_kinds.items()}
+        _refuse("--driver-kind", [name for name in kinds if name not in layout.drivers], "is not one of the drivers")
+        return layout.with_kinds(kinds, stated)._with_names(stated)
+
+    def with_kinds(self, kinds: dict[str, DriverKind], stated: Stated) -> Self:
+        """A price rolls up as a price and nothing else does, unless the user has chosen a rule."""
+        chosen = set(map(plain, stated.roll_up))
+        rules = {
+            name: "price" if kind == "price" else "mean"
+            for name, kind in kinds.items()
+            if name not in chosen and (kind == "price") != (name in self.prices)
+        }
+        return self.model_copy(update={"driver_kinds": self.driver_kinds | kinds, "drivers": self.drivers | rules})
+
+    def _drivers_after(self, stated: Stated) -> dict[str, RollUp]:
         drivers = _names("--drivers", self.drivers if stated.drivers is None else map(plain, stated.drivers))
-        levels = _names("--levels", self.levels if stated.levels is None else map(str.strip, stated.levels))
         _refuse("--drivers", [name for name in drivers if name in _NOT_DRIVERS], "is a reserved name")
-        _refuse("--levels", [name for name in levels if plain(name) in _NOT_LEVELS], "is a reserved name")
         if len(drivers) > MAX_DRIVERS:
             raise InputError(f"--drivers names {len(drivers)} columns; the limit is {MAX_DRIVERS}.")
         rules = {plain(name): rule for name, rule in stated.roll_up.items()}
         _refuse("--roll-up", [name for name in rules if name not in drivers], "is not one of the drivers")
+        return {name: (self.drivers | rules).get(name) or _kind_by_name(name) or "mean" for name in drivers}
 
-        known = _SALES_COLUMNS | _OTHER_COLUMNS | {"horizon", *drivers, *map(plain, levels or ["chain"])}
+    def _levels_after(self, stated: Stated) -> list[str]:
+        if stated.levels is None:
+            return self.levels
+        # To polars, a name that starts with ^ can be a pattern.
+        levels = _names("--levels", (level.strip().lstrip("^") for level in stated.levels))
+        _refuse("--levels", [name for name in levels if plain(name) in _NOT_LEVELS], "is a reserved name")
+        return ["chain" if plain(level) == "chain" else level for level in levels]
+
+    def _with_names(self, stated: Stated) -> Self:
         columns = dict(self.columns)
         for ours, theirs in stated.columns:
             name = "week" if plain(ours) in ("date", "day") else plain(ours)
-            if name not in known:
+            if name not in {*_COLUMNS, *self.drivers, *map(plain, self.levels)}:
                 raise InputError(
                     f"--column {ours}={theirs}: {ours!r} is not a column that casp reads. Put casp's name first, as in "
                     "--column week=WEEK_END_DATE, and list a driver in --drivers or a level in --levels."
                 )
             columns[name] = list(dict.fromkeys([theirs.strip(), *columns.get(name, [])]))
+        named = map(plain, [*(theirs for _, theirs in stated.columns), *(stated.drivers or []), *(stated.levels or [])])
+        ignored = {*self.ignored_columns, *map(plain, stated.ignored_columns)}.difference(named)
+        return self.model_copy(update={"columns": columns, "ignored_columns": sorted(ignored)})
 
-        usual = {name: "price" if _PRICE.search(name) else "mean" for name in drivers}
-        changes = {
-            "columns": columns,
-            "drivers": {name: (usual | self.drivers | rules)[name] for name in drivers},
-            "levels": ["chain" if plain(level) == "chain" else level for level in levels],
-        }
-        changes |= {
-            "ignored_columns": list(dict.fromkeys([*self.ignored_columns, *stated.ignored_columns])),
-            "constants": self.constants | stated.constants,
-            "driver_kinds": self.driver_kinds | {plain(name): kind for name, kind in stated.driver_kinds.items()},
-            "timezone": stated.timezone or self.timezone or timezone,
-        }
-        formats = stated.model_dump(include={"date_order", "decimal", "encoding", "fiscal_year"}, exclude_none=True)
-        return self.model_copy(update=changes | formats)
+
+def _kind_by_name(driver: str) -> Literal["price"] | None:
+    return "price" if is_named_as_price(driver) else None
 
 
 def _names(option: str, given: Iterable[str]) -> list[str]:

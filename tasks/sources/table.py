@@ -1,21 +1,28 @@
 """A table as any source hands it over, and the search for its header."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from pandera.polars import DataFrameSchema
 
 from casp.errors import InputError
+from casp.inputs.files import SALES, Column
+from tasks.sources.dates import names_a_date
 from tasks.sources.layout import DecimalMark, Layout, plain
 
 HEADER_WITHIN_ROWS = 100
 BLOCK_ROWS = 500_000
-_USUAL_NAMES = {"week": ["date", "day"]}
+_USUAL_NAMES = {
+    "week": ["date", "day"],
+    "date": ["stock date", "count date", "as of", "day", "week"],
+    "name": ["product name", "description"],
+}
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,8 @@ class Block:
     rows: NDArray[np.int64]
     cells: list[Any]
     misshapen: dict[int, str] = field(default_factory=dict)  # row number -> what is wrong with the whole row
-    numbers: list[pl.Series] = field(default_factory=list)  # a sheet's columns again, null but for number cells
+    # By place in `cells`, for a column of text in which some cells are typed as numbers: those, and otherwise null.
+    numbers: dict[int, pl.Series] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -33,41 +41,61 @@ class RawTable:
     name: str
     header: list[str]
     blocks: Callable[[list[int]], Iterator[Block]]
-    likely_decimal: DecimalMark | None = "point"  # settles `1.234` when nothing in the table does
+    dialect: str  # a text file's separator, or else the kind of source
+    first_day: date | None = None  # earlier rows are not wanted, and may be incomplete
+
+    @property
+    def likely_decimal(self) -> DecimalMark | None:
+        """What settles `1.234` when nothing in the table does."""
+        return "point" if self.dialect in (",", "parquet", "database") else None
 
 
 @dataclass(frozen=True)
 class Wanted:
     """The columns to look for, each under the names that it may have."""
 
+    columns: Mapping[str, Column]
     names: dict[str, list[str]]
-    required: list[str]
+    ignored: frozenset[str]
+    values: str | None  # what the cells hold if the table has a column for each week
 
     @classmethod
-    def of(cls, schema: DataFrameSchema, layout: Layout) -> Self:
-        names = {name: [*layout.columns.get(plain(name), []), name] for name in schema.columns}
-        names |= {name: names[name] + usual for name, usual in _USUAL_NAMES.items() if name in names}
-        return cls(names, [name for name, column in schema.columns.items() if column.required])
+    def of(cls, columns: Mapping[str, Column], layout: Layout, values: str | None = None) -> Self:
+        theirs = layout.columns | {"date": layout.columns.get("week", [])}
+        names = {name: [*theirs.get(plain(name), []), name, *_USUAL_NAMES.get(name, [])] for name in columns}
+        return cls(columns, names, frozenset(map(_tight, layout.ignored_columns)), values)
+
+    def is_ignored(self, cell: str) -> bool:
+        return _tight(cell) in self.ignored
 
     def matches(self, cells: Sequence[str]) -> dict[str, list[int]]:
         """The positions of the cells that name each column found."""
+        places: dict[str, list[int]] = {}
+        for at, cell in enumerate(cells):
+            if not self.is_ignored(cell):
+                places.setdefault(_tight(cell) or cell.strip(), []).append(at)
         found: dict[str, list[int]] = {}
-        tight = [_tight(cell) for cell in cells]
         for name, choices in self.names.items():
             for choice in choices:
-                exact = [at for at, cell in enumerate(cells) if cell.strip() == choice]
-                if places := exact or [at for at, cell in enumerate(tight) if cell and cell == _tight(choice)]:
-                    found[name] = places
+                if alike := places.get(_tight(choice) or choice):
+                    found[name] = [at for at in alike if cells[at].strip() == choice] or alike
                     break
         return found
 
-    def missing(self, cells: Sequence[str]) -> list[str]:
+    def dated(self, cells: Sequence[str]) -> list[int]:
+        """The positions of the weeks, if this is the header of a table with a column for each."""
         found = self.matches(cells)
-        return [name for name in self.required if name not in found]
+        if "week" in found or "week" not in self.columns or self.values in found or not found:
+            return []
+        return [at for at, cell in enumerate(cells) if names_a_date(cell) and not self.is_ignored(cell)]
+
+    def missing(self, cells: Sequence[str]) -> list[str]:
+        found = {*self.matches(cells), *(("week", self.values) if self.values and self.dated(cells) else ())}
+        return [name for name, column in self.columns.items() if column.required and name not in found]
 
     def likeness(self, cells: Sequence[str]) -> tuple[int, int]:
         """How much a row looks like the header: by the columns that it names, then by its filled cells."""
-        found = len(self.matches(cells))
+        found = len(self.matches(cells)) + bool(self.dated(cells))
         return found, sum(bool(cell.strip()) for cell in cells) if self.missing(cells) else 0
 
     def header_row(self, rows: Sequence[Sequence[str]]) -> int:
@@ -75,19 +103,22 @@ class Wanted:
 
     def locate(self, table: RawTable) -> dict[str, int]:
         if missing := self.missing(table.header):
-            names = ", ".join(" or ".join(self.names[name][: self.names[name].index(name) + 1]) for name in missing)
-            header = ", ".join(cell.strip()[:40] for cell in table.header[:40] if cell.strip())
-            fixed = {"week", "store", "units", "forecast", "unit", "weight", "on_hand"}
-            others = "" if set(missing) <= fixed else ", or list the ones that it has in --drivers or --levels"
-            raise InputError(
-                f"{table.name} has no column for: {names}. Its columns are: {header}.\n"
-                f"Name the right one with casp load --column {missing[0]}=NAME{others}."
-            )
+            raise self.lack(table, missing)
         found = self.matches(table.header)
         for name, places in found.items():
             if len(places) > 1:
                 raise InputError(f"{table.name} has {len(places)} columns that could be {name}. Rename all but one.")
         return {name: places[0] for name, places in found.items()}
+
+    def lack(self, table: RawTable, missing: list[str], advice: str = "") -> InputError:
+        names = ", ".join(" or ".join(self.names[name][: self.names[name].index(name) + 1]) for name in missing)
+        shown = [re.sub(r"\s+", " ", cell.strip())[:40] for cell in table.header if cell.strip()]
+        if not {*missing} <= {*SALES, "forecast", "unit", "weight", "on_hand", "who", "why"}:
+            advice = ", or list the ones that it has in --drivers or --levels"
+        return InputError(
+            f"{table.name} has no column for: {names}. Its columns are: {', '.join(shown[:40])}.\n"
+            f"Name the right one with --column {missing[0]}=NAME{advice}."
+        )
 
 
 @lru_cache(maxsize=10_000)

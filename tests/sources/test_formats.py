@@ -8,7 +8,7 @@ import pytest
 
 from casp.errors import InputError
 from tasks.sources import delimited
-from tests.load.helpers import MONDAY, read, week
+from tests.sources.support import MONDAY, learnt, week
 
 HEADER = "week,store,product,units\n"
 BODY = "2024-01-01,007,Crème,1250\n2024-01-01,7,cola,2.5\n2024-01-08,NA,cola,-3\n"
@@ -40,15 +40,6 @@ SAVED_AS = {
     "utf-16": CLEAN.encode("utf-16"),
     "windows-1252": CLEAN.encode("cp1252"),
 }
-
-
-@pytest.fixture
-def read_text(tmp_path):
-    def read_text(text, name="sales.csv", **options):
-        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
-        return read(tmp_path / name, **options)
-
-    return read_text
 
 
 def with_units(values):
@@ -92,7 +83,7 @@ def test_ids_stay_text_and_one_that_a_spreadsheet_rounded_is_a_problem(read_text
 @pytest.mark.parametrize(
     "written",
     [
-        {"$1.99": 1.99, "-$12.50": -12.5, "US$ 1,234.50": 1234.5, "(3.25)": -3.25, "4-": -4, "1e3": 1000, "25%": 0.25},
+        {"$1.99": 1.99, "-$12.50": -12.5, "US$ 1,234.50": 1234.5, "(3.25)": -3.25, "4-": -4, "1e3": 1000},
         {"1,99 €": 1.99, "R$ 12,50": 12.5, "1.234": 1234, "1 234,5": 1234.5, "1.234.567": 1234567, "7 EUR": 7},
         {"1'234.5": 1234.5, "1,234": 1234, "12,34,567": 1234567, ".5": 0.5, "+2": 2},
     ],

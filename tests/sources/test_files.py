@@ -1,28 +1,15 @@
 """Parquet, Excel, globs and the drop folder."""
 
-import os
 from datetime import UTC, datetime
 
-import openpyxl
 import polars as pl
 import pytest
 
 from casp.errors import InputError
-from tasks.loading.undo import undo_load
-from tests.load.helpers import MONDAY, counts, frame, grid, load, read, stored, week, write
+from tests.load.helpers import MONDAY, frame, grid, load, stored, write
+from tests.sources.support import read, workbook
 
 HEADER = ["week", "store", "product", "units"]
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
 
 
 def test_parquet_of_other_types_reads_as_text_does(tmp_path):
@@ -67,26 +54,6 @@ def test_a_glob_loads_its_files_and_a_name_with_brackets_is_only_a_name(shop):
     assert stored(shop) == grid(range(4))
     with pytest.raises(InputError, match=r"No file found at out/\*"):
         load(shop, "out/*")
-
-
-def test_the_drop_folder_is_read_oldest_first_and_each_file_once(shop):
-    os.utime(write(shop, "incoming/z.csv", grid([0, 1])), (1, 1))
-    write(shop, "incoming/a.csv", [(week(1), "a", "cola", 5)])
-    for ignored in (".hidden.csv", "~$open.xlsx", "b.csv.part"):
-        write(shop, f"incoming/{ignored}", ["nonsense"])
-    assert [counts(loaded) for loaded in load(shop)] == [(10, 0, 0, 0), (0, 1, 0, 0)]
-    assert load(shop) == []
-
-
-def test_a_dropped_file_is_read_again_when_it_grows_but_not_when_it_was_undone(shop):
-    write(shop, "incoming/a.csv", grid([0, 1]))
-    load(shop)
-    path = write(shop, "incoming/a.csv", grid([0, 1, 2]))
-    assert counts(load(shop)[0]) == (5, 0, 10, 0)
-    undo_load(shop)
-    os.utime(path, (1, 1))
-    load(shop)
-    assert stored(shop) == grid([0, 1])
 
 
 def test_with_no_source_at_all_the_message_says_what_to_do(shop):

@@ -35,10 +35,16 @@ def test_a_plan_by_day_rolls_up_over_its_open_days(given):
     ]
 
 
-def test_stock_has_defaults_and_may_have_a_footer(given):
-    assert given("stock", "store,product,On hand,Case size", "a,cola,-2,", "a,tea,5,12", "Counted on Friday") == [
-        {"store": "a", "product": "cola", "on_hand": -2, "on_order": 0, "case_size": 1},
-        {"store": "a", "product": "tea", "on_hand": 5, "on_order": 0, "case_size": 12},
+def test_stock_may_have_a_footer(given):
+    lines = [
+        "store,product,On hand,Case size,Date",
+        "a,cola,-2,,2024-01-21",
+        "a,tea,5,12,2024-01-22",
+        "Counted on Friday",
+    ]
+    assert given("stock", *lines) == [
+        {"store": "a", "product": "cola", "on_hand": -2, "date": day(20), "case_size": None},
+        {"store": "a", "product": "tea", "on_hand": 5, "date": day(21), "case_size": 12},
     ]
 
 

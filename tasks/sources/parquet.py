@@ -1,0 +1,94 @@
+"""Parquet files, and data sets: folders of them that make one table, such as sales/product=a/part-0.parquet."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from casp.errors import InputError
+from tasks.sources.table import BLOCK_ROWS, Block, RawTable
+
+ENDINGS = {".parquet", ".pq"}
+_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+def data_set_of(path: Path) -> Path:
+    """The folder of the data set that a file belongs to, or else the file itself."""
+    partitions = len(_partitions(path))
+    is_part = path.suffix.lower() in ENDINGS and (partitions or path.parent.suffix.lower() in ENDINGS)
+    return path.parents[partitions] if is_part else path
+
+
+def parts_of(folder: Path) -> list[Path]:
+    found = (path for path in folder.rglob("*") if not path.name.startswith((".", "_")))
+    return sorted(path for path in found if path.is_file() and data_set_of(path) == folder)
+
+
+def open_parquet(path: Path, name: str) -> RawTable:
+    """The folders' keys are columns too. Rows are numbered on through the files, in the order of their names."""
+    if (path / "_delta_log").is_dir():
+        raise InputError(f"{name} is a Delta table, whose folder also holds old rows. Export it as plain Parquet.")
+    parts = parts_of(path) if path.is_dir() else [path]
+    if not parts:
+        raise InputError(f"{name} is a folder, and no Parquet data set.")
+    with parts[0].open("rb") as file:
+        header = pq.read_schema(file).names
+    header += [key for key in _partitions(parts[0]) if key not in header]
+
+    def blocks(columns: list[int]) -> Iterator[Block]:
+        last_row = 0
+        for cells in _gathered(
+            batch for part in parts for batch in _batches(part, [header[at] for at in columns], name)
+        ):
+            yield Block(np.arange(len(cells[0])) + last_row + 1, cells)
+            last_row += len(cells[0])
+
+    return RawTable(name, header, blocks, "parquet")
+
+
+def _partitions(path: Path) -> dict[str, str | None]:
+    folders = (folder.name.partition("=") for folder in takewhile(lambda folder: "=" in folder.name, path.parents))
+    return {unquote(key): None if value == _NULL else unquote(value) for key, _, value in folders}
+
+
+def _batches(path: Path, columns: list[str], name: str) -> Iterator[list[Any]]:
+    partitions = _partitions(path)
+    with path.open("rb") as file:
+        schema = pq.read_schema(file)
+        own = [column for column in dict.fromkeys(columns) if column in schema.names]
+        if missing := [column for column in columns if column not in own and column not in partitions]:
+            raise InputError(f"{name}: its file {path.parent.name}/{path.name} lacks the column {missing[0]}.")
+        texts = [column for column in own if schema.field(column).type in (pa.string(), pa.large_string())]
+        parquet = pq.ParquetFile(file, read_dictionary=texts, pre_buffer=False, buffer_size=1 << 20)
+        for batch in parquet.iter_batches(BLOCK_ROWS, columns=own):
+            yield [
+                batch.column(column) if column in own else _repeated(partitions[column], batch.num_rows)
+                for column in columns
+            ]
+
+
+def _repeated(value: str | None, rows: int) -> Any:
+    return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), pa.array([value or ""]))
+
+
+def _gathered(batches: Iterator[list[Any]]) -> Iterator[list[Any]]:
+    """Every block has a cost, so the rows of small files are put together."""
+    waiting: list[list[Any]] = []
+    rows = 0
+    for batch in batches:
+        if waiting and (rows + len(batch[0]) > BLOCK_ROWS or [a.type for a in batch] != [a.type for a in waiting[0]]):
+            yield _joined(waiting)
+            waiting, rows = [], 0
+        waiting.append(batch)
+        rows += len(batch[0])
+    if waiting:
+        yield _joined(waiting)
+
+
+def _joined(batches: list[list[Any]]) -> list[Any]:
+    return batches[0] if len(batches) == 1 else [pa.concat_arrays(arrays) for arrays in zip(*batches, strict=True)]

@@ -1,0 +1,115 @@
+"""Changes to a workbook's XML before it is read, for two things that the reading library cannot do.
+
+It keeps a sheet as one dense array, so a stray cell far from the table would fill the memory: empty rows and columns
+are closed up. And it sees no number formats, so a cell that shows 10% would pass for 0.1: that is made text.
+"""
+
+import io
+import posixpath
+import re
+import zipfile
+from decimal import Decimal
+from xml.etree import ElementTree
+
+from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
+
+from casp.errors import InputError
+
+MAX_XML_BYTES = 2_000_000_000
+_SMALL_CELLS = 1_000_000
+_CELLS_PER_VALUE = 30
+_CELL = re.compile(rb'(<(?:\w+:)?c\s(?:[^>]*?\s)?r=")([A-Z]{1,3})(\d+)("[^>]*>)')
+_ROW_NUMBER = re.compile(rb'(<(?:\w+:)?row\b[^>]*?) r="\d+"')
+_PERCENT_FORMATS = {"9", "10"}
+_MANY_EMPTY_ODS_ROWS = re.compile(
+    rb'(table:number-rows-repeated=")\d{4,}("[^>]*>(?:\s*<table:table-cell[^>]*/>)*\s*</table:table-row>)'
+)
+
+
+def prepared(data: bytes, name: str) -> tuple[bytes, dict[str, list[int]]]:
+    """The workbook, and for each sheet whose rows were closed up, the numbers that they had."""
+    if not zipfile.is_zipfile(io.BytesIO(data)):
+        return data, {}
+    with zipfile.ZipFile(io.BytesIO(data)) as book:
+        if sum(part.file_size for part in book.infolist()) > MAX_XML_BYTES:
+            raise InputError(f"{name} unpacks to over {MAX_XML_BYTES // 10**9} GB, the limit. Save it as CSV.")
+        changed, row_numbers = {}, {}
+        if "content.xml" in book.namelist():
+            changed["content.xml"] = _MANY_EMPTY_ODS_ROWS.sub(rb"\g<1>1\2", book.read("content.xml"))
+        percent_styles = _percent_styles(book)
+        for title, part in _sheets(book).items():
+            xml = original = book.read(part)
+            if _is_mostly_empty(xml):
+                xml, row_numbers[title] = _closed_up(xml, f"{name} [{title}]")
+            if (xml := _with_percent_signs(xml, percent_styles)) is not original:
+                changed[part] = xml
+        if not changed:
+            return data, {}
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as new:
+            for part in book.namelist():
+                new.writestr(part, changed.pop(part, None) or book.read(part))
+    return copy.getvalue(), row_numbers
+
+
+def _elements(book: zipfile.ZipFile, part: str, path: str) -> list[ElementTree.Element]:
+    return ElementTree.fromstring(book.read(part)).findall(path) if part in book.namelist() else []
+
+
+def _sheets(book: zipfile.ZipFile) -> dict[str, str]:
+    """Each sheet's title, and where its XML is."""
+    links = _elements(book, "xl/_rels/workbook.xml.rels", "{*}Relationship")
+    parts = {link.get("Id"): posixpath.join("/xl", link.get("Target", ""))[1:] for link in links}
+    sheets = _elements(book, "xl/workbook.xml", "{*}sheets/{*}sheet")
+    found = {sheet.get("name", ""): parts.get(link) for sheet in sheets for key, link in sheet.items() if "}id" in key}
+    return {title: part for title, part in found.items() if part and part in book.namelist()}
+
+
+def _is_mostly_empty(xml: bytes) -> bool:
+    last_cell = next(reversed(_CELL.findall(xml[max(0, xml.rfind(b"sheetData>") - 10_000) :])), None)
+    height = int(last_cell[2]) if last_cell else 2**20
+    letters = set(re.findall(rb' r="([A-Z]{2,3})\d', xml))
+    width = max((_column(letter) + 1 for letter in letters), default=26)
+    return height * width > _SMALL_CELLS and height * width > _CELLS_PER_VALUE * xml.count(b"c>")
+
+
+def _column(letters: bytes) -> int:
+    return int(xl_cell_to_rowcol(f"{letters.decode()}1")[1])
+
+
+def _closed_up(xml: bytes, name: str) -> tuple[bytes, list[int]]:
+    filled = [(letters, row) for _, letters, row, rest in _CELL.findall(xml) if not rest.endswith(b"/>")]
+    if not filled:
+        return xml, []
+    letters, rows = sorted({cell[0] for cell in filled}, key=_column), sorted({cell[1] for cell in filled}, key=int)
+    if len(letters) * len(rows) > max(10 * _SMALL_CELLS, _CELLS_PER_VALUE * len(filled)):
+        raise InputError(f"{name} has its cells scattered over {len(rows):,} rows and {len(letters):,} columns.")
+    new_letters = {old: xl_col_to_name(at).encode() for at, old in enumerate(letters)}
+    new_rows = {old: b"%d" % at for at, old in enumerate(rows, 1)}
+
+    def moved(cell: re.Match[bytes]) -> bytes:
+        return b"" if cell[4].endswith(b"/>") else cell[1] + new_letters[cell[2]] + new_rows[cell[3]] + cell[4]
+
+    return _CELL.sub(moved, _ROW_NUMBER.sub(rb"\1", xml)), list(map(int, rows))
+
+
+def _percent_styles(book: zipfile.ZipFile) -> list[int]:
+    own = _elements(book, "xl/styles.xml", "{*}numFmts/{*}numFmt")
+    shows_percent = {f.get("numFmtId") for f in own if "%" in re.sub(r'".*?"|[\\_*].', "", f.get("formatCode", ""))}
+    styles = _elements(book, "xl/styles.xml", "{*}cellXfs/{*}xf")
+    return [at for at, style in enumerate(styles) if style.get("numFmtId") in shows_percent | _PERCENT_FORMATS]
+
+
+def _with_percent_signs(xml: bytes, styles: list[int]) -> bytes:
+    if not styles:
+        return xml
+
+    def as_text(cell: re.Match[bytes]) -> bytes:
+        # With an exponent and no decimal mark, it cannot be read in two ways.
+        percent = Decimal(f"{100 * float(cell[3]):.12g}")
+        places = max(0, -int(percent.as_tuple().exponent))
+        text = f"{percent.scaleb(places):f}" + f"e-{places}" * bool(places)
+        return b' s="%s" t="str">%s<v>%s%%</v>' % (cell[1], cell[2], text.encode())
+
+    which = "|".join(map(str, styles)).encode()
+    formula = rb"((?:<f[^>]*/>|<f[^>]*>[^<]*</f>)?)"
+    return re.sub(rb' s="(%s)"(?: t="n")?>%s<v>(-?\d+\.?\d*(?:[eE]-\d+)?)</v>' % (which, formula), as_text, xml)

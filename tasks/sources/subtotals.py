@@ -1,0 +1,119 @@
+"""Stores or products in a table of sales that are really the sums of others.
+
+Each id gets two sums over its rows: of the units, and of the units times a weight that depends, as if at random, on
+the row's date and other id. A subtotal's two sums both equal those of its parts added up. For an id that is no
+subtotal, in every one of its rows, that is all but impossible.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tasks.sources.bad_rows import IS_TOTAL
+
+Kind = Literal["store", "product"]
+Floats, Mask = NDArray[np.float64], NDArray[np.bool_]
+
+_OTHER: dict[Kind, Kind] = {"store": "product", "product": "store"}
+_IS_LABEL = rf"{IS_TOTAL}|^all[ _]?(stores|shops|branches|products|items)$"
+_HAS_LABEL = r"(?i)total|totaal|gesamt|summe|\bsum\b|^all\b"
+# Relative. A sum that says what it is may have been rounded.
+_EXACT, _ROUNDED = 1e-6, 2e-3
+_CONVINCING_ROWS = 6
+_MOST_PARTS = 16
+
+
+@dataclass(frozen=True)
+class Verdict:
+    sums: list[str]
+    doubts: dict[str, str]  # id -> why it may be a sum
+
+
+class Sums:
+    """The two sums of each store, or of each product, in the order in which the table first names them."""
+
+    def __init__(self, kind: Kind) -> None:
+        self._kind = kind
+        self._parts: list[pl.DataFrame] = []
+
+    def add(self, rows: pl.DataFrame) -> None:
+        units, days = rows["units"].to_numpy(), rows["week"].to_physical().to_numpy()
+        first = days.min()
+        weighted = units * _weights(pl.int_range(first, days.max() + 1, eager=True))[days - first]
+        if _OTHER[self._kind] in rows.columns:
+            others, codes = _coded(rows[_OTHER[self._kind]])
+            weighted *= _weights(others)[codes]
+            if (are_labels := others.str.contains(_IS_LABEL)).any():
+                counted = ~are_labels.to_numpy()[codes]
+                units, weighted = units * counted, weighted * counted
+        ids, codes = _coded(rows[self._kind])
+        sums = {"rows": None, "units": units, "weighted": weighted}
+        part = pl.DataFrame({"id": ids} | {name: np.bincount(codes, by, len(ids)) for name, by in sums.items()})
+        self._parts.append(part.filter(pl.col("rows") > 0))
+        if len(self._parts) > _MOST_PARTS:
+            self._parts = [self._table()]
+
+    def verdict(self) -> Verdict:
+        """An id is taken for a sum if its name and its figures agree, or if a store's figures are convincing."""
+        if not self._parts:
+            return Verdict([], {})
+        table, is_store = self._table(), self._kind == "store"
+        ids, (rows, units, weighted) = table["id"], table.drop("id").cast(pl.Float64).to_numpy().T
+        is_label = ids.str.contains(_IS_LABEL).to_numpy()
+        has_label = ids.str.contains(_HAS_LABEL).to_numpy() | is_label
+        if has_label.mean() > 0.5:  # then the word is a brand's
+            has_label = is_label
+        speaks = has_label if is_store else is_label
+
+        fits, convinces = np.zeros((2, len(ids)), dtype=bool)
+        tolerance = np.where(speaks, _ROUNDED, _EXACT) * units
+        for may_be_part in (~has_label, ~is_label):
+            for at, parts in _matches(units, weighted, may_be_part, tolerance, tolerance / np.sqrt(rows)):
+                fits[at] |= len(parts) >= (1 if is_label[at] else 2)
+                # If all are multiples of one series, as 1, 2 and 3 times it, sums are a coincidence.
+                differ = np.ptp(weighted[parts] / units[parts]) > _EXACT if len(parts) else False
+                convinces[at] |= differ and rows[at] >= _CONVINCING_ROWS
+
+        is_sum = (fits & speaks) | (convinces & (has_label | is_store))
+        mean = units / rows
+        is_largest = ((~has_label).sum() > 1) & (mean >= mean[~has_label].max(initial=0))
+        by_name = is_label & (is_store or len(ids) > 1) | (speaks & is_largest)
+        by_figures = convinces | (fits & has_label)
+        doubts = dict.fromkeys(ids.filter(by_name & ~is_sum), "is named like a total, but is not the sum of other rows")
+        doubts |= dict.fromkeys(ids.filter(by_figures & ~is_sum), f"always equals the sum of other {self._kind}s")
+        return Verdict(ids.filter(is_sum).to_list(), doubts)
+
+    def _table(self) -> pl.DataFrame:
+        return pl.concat(self._parts).group_by("id", maintain_order=True).sum()
+
+
+def _coded(ids: pl.Series) -> tuple[pl.Series, NDArray[np.intp]]:
+    return ids.dtype.categories, ids.to_physical().to_numpy().astype(np.intp)  # type: ignore[attr-defined]
+
+
+def _weights(values: pl.Series) -> Floats:
+    return values.hash().to_numpy().view(np.int64) / 2.0**63
+
+
+def _matches(
+    units: Floats, weighted: Floats, may_be_part: Mask, tolerance: Floats, weighted_tolerance: Floats
+) -> list[tuple[int, NDArray[np.intp]]]:
+    """Each id whose sums are those of the ids just before it, just after it, or of all others; with those parts.
+
+    All arrays have one entry for each id.
+    """
+    own = np.stack([units, weighted]) * may_be_part
+    running = np.pad(own.cumsum(axis=1), ((0, 0), (1, 0)))
+    rising, at = np.maximum.accumulate(running[0]), np.arange(len(units))
+    starts = np.minimum(rising.searchsorted(running[0, :-1] - units - tolerance), at)
+    ends = np.maximum(rising.searchsorted(running[0, 1:] + units + tolerance, side="right") - 1, at + 1)
+    found = []
+    for first, end in ((starts, at + 1), (at, ends), (np.zeros_like(at), np.full_like(at, len(at)))):
+        gaps = np.abs(running[:, end] - running[:, first] - own - [units, weighted])
+        for match in np.flatnonzero((gaps[0] < tolerance) & (gaps[1] < weighted_tolerance)):
+            parts = at[first[match] : end[match]]
+            found.append((int(match), parts[(parts != match) & (own[0, parts] != 0)]))
+    return found
