@@ -62,7 +62,9 @@ class Work:
     @once
     def inputs(self) -> dict[str, pl.DataFrame]:
         request = self.request
-        return {kind: read_input(path, kind, request.workspace) for kind, path in request.inputs.items()}
+        return {
+            kind: read_input(path, kind, request.workspace, request.columns) for kind, path in request.inputs.items()
+        }
 
     @once
     def snapshot(self) -> Snapshot:
