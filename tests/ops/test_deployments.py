@@ -25,13 +25,14 @@ from tests.ops.support import eventually, unconfigured
 
 @pytest.fixture
 def registered(client, tmp_path):
-    """Register a deployment, under a name of this test's own, as each start of `casp serve` does."""
+    """Register a deployment, under a name and in a pool of this test's own, as each start of `casp serve` does."""
     name, made = uuid4().hex, set()
 
     def at_start(cron="0 1 * * *", zone="Asia/Tokyo", folder=tmp_path, which="weekly"):
         definitions = read_project(Schedule(weekly=cron, timezone=zone))["deployments"]
         (definition,) = [definition for definition in definitions if definition["name"] == which]
-        deployment = register(client, definition | {"name": name}, Workspace(folder))
+        own = {"name": name, "work_pool": definition["work_pool"] | {"name": name}}
+        deployment = register(client, definition | own, Workspace(folder))
         made.add(deployment.id)
         return deployment
 
@@ -85,9 +86,9 @@ def test_a_default_that_is_no_longer_taken_is_dropped_by_name(client, registered
 
 
 def test_a_deleted_work_pool_is_made_again(client, registered):
-    registered()
-    client.delete_work_pool("casp")
-    assert registered().work_pool_name == "casp"
+    pool = registered().work_pool_name
+    client.delete_work_pool(pool)
+    assert registered().work_pool_name == pool
 
 
 @pytest.mark.parametrize("cron", ["0 6 * * 5L", "0 25 * * *", "0 6 30 2 *"])
