@@ -14,3 +14,7 @@ alter table loads add column adds_to varchar[];
 -- The --overlap and --look-alikes that it was given, which hold for its source from then on.
 alter table loads add column overlap varchar;
 alter table loads add column look_alikes varchar;
+
+-- An earlier load of days that left rows out may have been of till rows, whose mended rows must not replace their days.
+update loads set row_kind = 'items'
+where quarantined_rows > 0 and json_extract_string(layout, '$.grain') = 'daily';

@@ -11,7 +11,6 @@ import psutil
 
 from casp.errors import InputError
 from schemas.source_settings import SourceSettings
-from tasks.loading import interim
 from tasks.loading.held import FileVersion, Held
 from tasks.loading.request import LoadRequest
 from tasks.sources import files
@@ -52,7 +51,7 @@ def choose_files(root: Path, request: LoadRequest, settings: SourceSettings, hel
         )
     versions = {path: version_of(path, root) for path in [*found, *others]}
     earlier = _earlier_versions(versions.values(), held)
-    undone = {path: at for path, version in versions.items() if (at := held.pulled_files.get(earlier[version]))}
+    undone = {path: at for path, new in versions.items() if (old := earlier[new]) and (at := held.pulled_files[old])}
     # Copying or moving a file into place sets the time of its last change, even where its time of writing is kept.
     dropped_again = {
         path for path, at in undone.items() if earlier[versions[path]] == versions[path] and _since(path, at)
@@ -79,7 +78,7 @@ def offer_drop_folder(workspace: Workspace, settings: SourceSettings) -> None:
 
 
 def version_of(path: Path, root: Path) -> FileVersion:
-    return FileVersion(files.shown_name(path, root), *interim.version(path))
+    return FileVersion(files.shown_name(path, root), *files.version(path))
 
 
 def refuse_changed(pulled: dict[Path, FileVersion], root: Path) -> None:

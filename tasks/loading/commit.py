@@ -13,6 +13,7 @@ from tasks.loading.merge import has_overlap, merge
 from tasks.loading.overlap import Judge, could_be_mends
 from tasks.loading.prepare import Prepared
 from tasks.loading.record import Load
+from tasks.loading.repeats import bad_rows
 from tasks.loading.stage import Staged
 from tasks.loading.views import refresh
 from tasks.sources.layout import Layout
@@ -76,14 +77,13 @@ class _Writer:
         return self.record(load)
 
     def sales(self, staged: Staged) -> Load:
-        given = self._prepared.request.overlap
+        given, usual = self._prepared.request.overlap, self._prepared.held.overlaps.get(family(staged.name))
         load = Load("sales", staged.name, min(staged.rows_by_date), max(staged.rows_by_date), overlap=given)
         load.row_kind, load.written_ns = staged.row_kind, staged.written_ns
-        load.quarantined_rows, load.notes = staged.problems["row"].n_unique(), [*staged.reader.notes, *staged.notes]
+        load.quarantined_rows, load.notes = bad_rows(staged.problems), [*staged.reader.notes, *staged.notes]
         staged.define_view(self._connection)
         self._rows("merge/incoming")
         if has_overlap(self._connection, staged):
-            usual = self._prepared.held.overlaps.get(family(staged.name))
             judge = Judge(self._connection, staged, given, usual, self._first_id)
             merge(self._connection, staged, load, self._next_id, judge)
         else:
@@ -97,7 +97,7 @@ class _Writer:
             self._connection.register("new_problems", staged.problems)
             [(quarantined,)] = self._rows("merge/add_quarantine", load_id=self._next_id, source=staged.name)
             load.notes.append(f"Left out, and listed by casp quarantine:\n{describe(staged.name, staged.problems, 10)}")
-        is_new_answer = given and given != self._prepared.held.overlaps.get(family(staged.name))
+        is_new_answer = given and usual not in (given, "add")
         return self.record(load) if load.changes_rows or quarantined or is_new_answer else load
 
     def _rows(self, name: str, **parameters: object) -> list[Any]:

@@ -49,6 +49,8 @@ class Held:
             {level for (level,) in rows("state/levels")},
             {FileVersion(*version): undone for *version, undone in rows("state/pulled_files")},
             dict(rows("state/last_dates")),
-            {family(source): overlap for source, overlap, _ in answers if overlap},
+            # A part stays a part, though one of its files was once a correction.
+            {family(source): overlap for source, overlap, _ in answers if overlap}
+            | {family(source): overlap for source, overlap, _ in answers if overlap == "add"},
             {family(source): answer for source, _, answer in answers if answer},
         )

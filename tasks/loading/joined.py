@@ -37,8 +37,8 @@ class Joined:
                 f"{name} has no column {' or '.join(['in_stock', 'out_of_stock', *layout.drivers])}. Name its drivers "
                 "in --drivers, or, if it has a column for each week, say what they hold: --join in_stock=FILE."
             )
-        as_text = {pl.selectors.enum(): pl.String}
-        rows = pl.concat(frame.select(*keys, *columns).cast(as_text) for frame in frames).unique(maintain_order=True)
+        rows = pl.concat(frame.cast({pl.selectors.enum(): pl.String}) for frame in frames)
+        rows = rows.select(*keys, *columns).unique(maintain_order=True)
         if (repeated := rows.filter(pl.len().over(keys) > 1)).height:
             where = ", ".join(f"{key} {repeated[key][0]}" for key in keys if repeated[key][0] is not None)
             raise InputError(f"{name} has rows that disagree for {where}.")
@@ -67,7 +67,7 @@ class Joined:
         names = self.rows.get_column(ids.kind, default=pl.repeat(None, self.rows.height, dtype=pl.String, eager=True))
         distinct = names.drop_nulls().unique(maintain_order=True)
         unsold = [name for name in distinct if name not in ids.keys]
-        keys = ids.encode(distinct.cast(pl.Enum(distinct))) if len(distinct) else []
+        keys = ids.encode(distinct.cast(pl.Enum(distinct))) if len(distinct) else distinct
         coded = names.replace_strict(distinct, keys, default=None, return_dtype=pl.Int32).alias(f"{ids.kind}_key")
         notes = [f"These {ids.kind}s of it have no sales yet: {some(unsold)}."] if unsold else []
         return replace(self, rows=self.rows.drop(ids.kind, strict=False).with_columns(coded), notes=self.notes + notes)

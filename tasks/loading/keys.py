@@ -35,7 +35,9 @@ class Ids:
         names = names.replace(self.aliases) if self.aliases else names
         if len(self.keys) > 1.1 * len(self._look_up.categories):
             self._look_up = pl.Enum(list(self.keys))
-        keys = names.cast(self._look_up, strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+        keys = (
+            names.cast(self._look_up, strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+        )
         missing = np.flatnonzero((keys < 0) & (np.bincount(codes.to_numpy(), minlength=len(names)) > 0))
         keys[missing] = [self.keys.setdefault(name, len(self.keys)) for name in names.gather(missing).to_list()]
         if len(self.keys) > MAX_IDS[self.kind]:

@@ -111,17 +111,18 @@ class Judge:
         ids = {"same": list(verdict.restated), "undecided": list(undecided)}
         found = self._rows("rivals", **ids, by_time=[load_id for load_id, by_time in counts if by_time])
         rivals = {load_id: Rival(*rest) for load_id, *rest in sorted(found)}
-        parts = self._known_parts(verdict.restated)
+        is_new_total = self._given == "replace" and not verdict.restated
+        parts = set() if is_new_total else self._known_parts(verdict.restated)
         repeated = verdict.skipped + sum(counts.get((own, False), Agreement()).agreeing for own in verdict.restated)
         for load_id, rival in rivals.items():
             load = self.loads[load_id]
-            if self._option != "replace" and self._mends(load, rival):
+            if self._given != "replace" and self._mends(load, rival):
                 verdict.mended.add(load_id)
             elif self._adds(load, rival, undecided[load_id], parts, repeated):
                 verdict.added_to.add(load_id)
             else:
                 verdict.restated.add(load_id)
-        if self._given == "replace":
+        if self._given == "replace" and not ids["same"]:
             verdict.restated |= set(undecided)
         return verdict
 
@@ -191,19 +192,31 @@ class Judge:
 
     def _adds(self, load: Earlier, rival: Rival, agreement: Agreement, parts: set[str], repeated: int) -> bool:
         staged = self._staged
-        if self._option in ("add", "replace"):
-            return self._option == "add"
-        if load.source in parts or (staged.row_kind == "returns") != (load.row_kind == "returns"):
+        if self._option == "add" or load.source in parts:
             return True
+        if self._given == "replace":
+            return False
+        if (staged.row_kind == "returns") != (load.row_kind == "returns"):
+            return True
+        if self._option == "replace" and load.load_id < self._first_id:
+            return False
         if not rival.example:
             return False  # Only zeros are met.
         if agreement.by_time or staged.row_kind == load.row_kind != "items":
             corrected_before = any(
                 load.source in own.restates for own in self.loads.values() if own.source == staged.name
             )
-            was_provisional = load.load_id < self._first_id and min(rival.dates) >= load.loaded_on and not agreement.by_time
+            was_provisional = (
+                load.load_id < self._first_id and min(rival.dates) >= load.loaded_on and not agreement.by_time
+            )
             says_so = _SAYS_CORRECTION.search(PurePath(staged.name).name.lower())
-            if corrected_before or repeated > rival.figures or was_provisional or says_so or self._is_patch(load, rival, agreement):
+            if (
+                corrected_before
+                or repeated > rival.figures
+                or was_provisional
+                or says_so
+                or self._is_patch(load, rival, agreement)
+            ):
                 return False
         _, day, store, product, theirs, ours = rival.example
         example = f"on {day}, store {store} sold {ours:,.12g} of {product} by the one and {theirs:,.12g} by the other"

@@ -14,7 +14,6 @@ from tasks.loading.calendar import refused_dates, with_calendar
 from tasks.loading.choose import Chosen, choose_files, refuse_changed
 from tasks.loading.drivers import DriverColumns
 from tasks.loading.held import FileVersion, Held, family
-from tasks.loading.interim import joined_reader, joined_wanted, read_products, sales_reader, sales_wanted, version
 from tasks.loading.joined import Joined
 from tasks.loading.keys import Ids
 from tasks.loading.masters import Master
@@ -22,10 +21,11 @@ from tasks.loading.repeats import merge_repeats, refuse_if_too_bad
 from tasks.loading.request import LoadRequest, LookAlikes
 from tasks.loading.stage import Encoding, Staged
 from tasks.sources import files
-from tasks.sources.inputs import read_stores
+from tasks.sources.inputs import read_products, read_stores
 from tasks.sources.layout import ONLY_PRODUCT, ONLY_STORE, Layout, Stated, plain
 from tasks.sources.problems import refuse_any
 from tasks.sources.reader import Reader
+from tasks.sources.sales import joined_reader, joined_wanted, sales_reader, sales_wanted
 from tasks.sources.table import RawTable
 from tasks.terminal.console import progress
 from tasks.warehouse import connect
@@ -94,7 +94,7 @@ def _read_joined(prepared: Prepared, chosen: Chosen, root: Path) -> None:
         for table in files.open_file(path, files.shown_name(path, root), wanted, prepared.layout.encoding):
             layout = prepared.layout
             reader = joined_reader(table, layout, prepared.request.stated, values)
-            prepared.joined.append(joined := Joined.read(reader, layout, version(path)[1]))
+            prepared.joined.append(joined := Joined.read(reader, layout, files.version(path)[1]))
             drivers = [name for name in layout.drivers if name in joined.rows or name in layout.joined]
             prepared.layout = reader.learnt(layout).model_copy(update={"joined": drivers})
 
@@ -122,7 +122,7 @@ def _read_sales(prepared: Prepared, chosen: Chosen, root: Path, source: SourceSe
         for path in chosen.sales:
             name, wanted = files.shown_name(path, root), sales_wanted(prepared.layout)
             for table in files.open_file(path, name, wanted, prepared.layout.encoding, stated.sheet):
-                stage(table, version(path)[1])
+                stage(table, files.version(path)[1])
             advance()
     if request.database or request.query or (request.is_pull and (source.database or source.query)):
         stage(_database_table(prepared, source), None)
@@ -143,8 +143,10 @@ def _database_table(prepared: Prepared, source: SourceSettings) -> RawTable:
 
 def _check_detail(reader: Reader, kind: str, only: str, prepared: Prepared) -> None:
     """Sales by product and sales of all products together would count the same units twice. So it is with stores."""
-    is_constant = kind in prepared.layout.constants
-    is_detailed, held = kind in reader.headers or is_constant, prepared.held.some_ids[kind]
+    held, constant = prepared.held.some_ids[kind], prepared.layout.constants.get(kind)
+    # Among several, a file without the option may be any one's.
+    is_constant = kind in prepared.request.stated.constants or (constant is not None and held in ([], [constant]))
+    is_detailed = kind in reader.headers or is_constant
     if held and is_detailed == (held == [only]):
         remedy = (
             f"has a {kind} column, but the loaded sales have none, so its units may be in them already. "

@@ -21,8 +21,8 @@ _FEW_ADDED = 0.1
 def merge_repeats(staged: Staged, layout: Layout, overlap: Overlap | None) -> None:
     """Daily rows add up. A week's rows do if a label such as the channel tells them apart, or if the user says so."""
     staged.figures, staged.problems = staged.rows_by_date.total(), staged.reader.problems
-    are_items = staged.has_times or ("units" not in staged.reader.headers and layout.grain == "daily")
-    if staged.has_repeats and (layout.grain == "daily" or overlap == "add" or "units" in layout.constants):
+    are_items = staged.has_times or "units" not in staged.reader.headers
+    if staged.has_repeats and (layout.grain == "daily" or overlap == "add" or are_items):
         with _rewriting(staged) as connection:
             queries.rows(connection, "stage/add_up_rows", _roll_ups(staged, layout))
         are_items = True
@@ -34,9 +34,14 @@ def merge_repeats(staged: Staged, layout: Layout, overlap: Overlap | None) -> No
         staged.row_kind = "items"
 
 
+def bad_rows(problems: pl.DataFrame) -> int:
+    """In a file with a column for each week, each of a row's weeks counts."""
+    return problems.n_unique(["row", "week"])
+
+
 def refuse_if_too_bad(staged: Staged, limit: float) -> None:
-    bad, unreadable = staged.problems["row"].n_unique(), staged.reader.problems
-    read = staged.rows_by_date.total() + unreadable["row"].n_unique()
+    bad, unreadable = bad_rows(staged.problems), staged.reader.problems
+    read = staged.rows_by_date.total() + bad_rows(unreadable)
     if staged.figures and bad <= min(limit * read, MAX_BAD_ROWS):
         return
     message = (

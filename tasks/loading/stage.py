@@ -137,5 +137,7 @@ def _unused_cells(frame: pl.DataFrame) -> list[pl.Expr]:
     """Hashes of the unused cells: of all, and of the labels, which unlike amounts start with a letter."""
     cells = [frame[name].cast(pl.String).fill_null("") for name in frame.columns if name.startswith("unused ")]
     labels = [pl.when(cell.str.contains(r"^\p{L}")).then(cell).otherwise(pl.lit("")) for cell in cells]
-    joined = {"label": labels, "unused": cells}
-    return [pl.concat_str(pl.lit(""), *texts, separator="\t").hash().alias(name) for name, texts in joined.items()]
+    return [
+        pl.concat_str(pl.lit(""), *labels, separator="\t").hash().alias("label"),
+        pl.concat_str(pl.lit(""), *cells, separator="\t").hash().alias("unused"),
+    ]

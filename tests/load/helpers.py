@@ -2,16 +2,11 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from schemas import inputs as schemas
 from tasks.load import staging_area
 from tasks.loading.commit import commit
 from tasks.loading.outcome import report
 from tasks.loading.prepare import prepare
 from tasks.loading.request import LoadRequest
-from tasks.sources.files import open_file
-from tasks.sources.layout import Layout
-from tasks.sources.reader import Reader
-from tasks.sources.table import Wanted
 from tasks.warehouse import connect
 from tasks.workspace.settings import read_settings
 
@@ -26,17 +21,6 @@ def load(workspace, *sales, **options):
         loads = commit(workspace, prepared)
     report(workspace, prepared, loads)
     return loads
-
-
-def read(path, **options):
-    """The good rows of a sales file and its problems, without a warehouse."""
-    stated = LoadRequest.checked(options).stated
-    layout = Layout().told(stated)
-    schema = schemas.sales(layout.drivers, layout.prices)
-    [table] = open_file(path, path.name, Wanted.of(schema, layout), layout.encoding, stated.sheet)
-    reader = Reader(table, schema, layout, stated)
-    rows = reader.read_all(lambda frames: [row for frame in frames for row in frame.rows()])
-    return [row[1:] for row in sorted(rows)], reader.problems.select("row", "column", "value").rows()
 
 
 def query(workspace, text):

@@ -223,7 +223,7 @@ def test_a_correction_outlasts_the_old_file_read_with_a_new_driver(shop):
 def test_ids_that_may_be_another_spelling_are_asked_about(shop):
     load(shop, write(shop, "a.csv", grid(range(3), ["001", "002"], ["0042"])))
     path = write(shop, "week-3.csv", grid([3], ["1", "2"], ["42"]))
-    with pytest.raises(InputError, match="store '1' where other sales have '001', .* --look-alikes same"):
+    with pytest.raises(InputError, match=r"store '1' where other sales have '001', .* --look-alikes same"):
         load(shop, path)
     load(shop, path, look_alikes="same")
     load(shop, write(shop, "week-4.csv", grid([4], ["1", "2"], ["42"])))

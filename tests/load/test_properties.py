@@ -32,7 +32,9 @@ def test_any_history_of_loads_and_undos_equals_replaying_the_loads_that_stand(sh
             figures = Counter()
             for *key, units in rows:
                 figures[tuple(key)] += units
-            loaded = load(shop, write(shop, f"{step}.csv", rows), grain=grain, overlap="replace", look_alikes="different")[0]
+            loaded = load(
+                shop, write(shop, f"{step}.csv", rows), grain=grain, overlap="replace", look_alikes="different"
+            )[0]
             before = replay(standing)
             changed = sum(before.get(key) != units for key, units in figures.items())
             assert loaded.new_rows + loaded.corrected_rows == changed
