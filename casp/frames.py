@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from casp.engine import Job, run_batch, survey
+from casp.engine import run
 from casp.errors import InputError
 from casp.inputs.columns import check_unique, typed
 from casp.inputs.files import FILES, ID, LIFE_CYCLE, NUMBER, SALES, RunKind, driver_columns, needed
@@ -117,5 +117,5 @@ def _run(
         stores = typed("stores", stores, {"store": needed(ID)} | dict.fromkeys(names, ID) | LIFE_CYCLE)
         if absent := [name for name in names if stores[name].is_null().all()]:
             raise InputError(f"stores has no column {absent[0]!r}: name the columns to add up by in `levels`")
-    job = Job.create(Options.checked(options), survey(sales, drivers), stores=stores, drivers=drivers, **more)
-    return run_batch(job, sales)
+    kind = {name: more.pop(name) for name in ("backtest_weeks", "inventory", "tuning") if name in more}
+    return run(Options.checked(options), sales, more | {"stores": stores}, drivers=drivers, **kind)

@@ -1,4 +1,4 @@
-"""The few facts that one product's forecast needs about all the others, gathered batch by batch."""
+"""The sums over stores, and over products, that a run needs of all its sales, gathered batch by batch."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -6,31 +6,52 @@ from typing import Self
 
 import polars as pl
 
+from casp.errors import InputError
+
+MAX_WORDS = 30
+
 
 @dataclass(frozen=True)
 class Survey:
-    reports: pl.DataFrame  # one row per week and store that sent any row
-    products: pl.DataFrame  # one row per week and product: its `stores`, their `units` and each driver's mean
+    reports: pl.DataFrame  # one row per week and store that sent any row, with its `units`
+    # One row per week and product: its `stores`, their `units`, and each driver's mean, lowest and highest value.
+    # A driver of words has the share of stores for each word, as the column "driver=word".
+    products: pl.DataFrame
 
     @classmethod
     def combine(cls, parts: Iterable[Self]) -> Self:
         """Parts must cover different products."""
-        reports, products = pl.DataFrame(schema={"week": pl.Date, "store": pl.String}), []
+        reports, products = pl.DataFrame(schema={"week": pl.Date, "store": pl.String, "units": pl.Float64}), []
         for part in parts:
-            reports = pl.concat([reports, part.reports]).unique()
+            reports = pl.concat([reports, part.reports]).group_by("week", "store").sum()
             products.append(part.products)
-        return cls(reports, pl.concat(products) if products else pl.DataFrame())
+        return cls(reports, pl.concat(products, how="diagonal") if products else pl.DataFrame())
+
+
+def is_words(column: pl.Series) -> bool:
+    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
+def as_word(driver: str) -> pl.Expr:
+    """Spaces and capitals make no other word."""
+    return pl.col(driver).cast(pl.String).str.strip_chars().str.to_lowercase()
 
 
 def survey(sales: pl.DataFrame, drivers: Sequence[str] = ()) -> Survey:
-    reports = sales.lazy().select("week", "store").unique().cast({"store": pl.String})
-    products = (
-        sales.lazy()
-        .group_by("week", "product")
-        .agg(
-            pl.col("units").clip(0).sum().cast(pl.Float64),
-            pl.len().alias("stores"),
-            *(pl.col(driver).cast(pl.Float64).mean().alias(f"driver {index}") for index, driver in enumerate(drivers)),
-        )
-    )
+    units, means = pl.col("units").clip(0).sum().cast(pl.Float64), []
+    for driver in drivers:
+        if is_words(sales[driver]):
+            words = sales.select(pl.col(driver).unique()).select(as_word(driver).fill_null("").unique()).to_series()
+            if len(words) > MAX_WORDS:
+                raise InputError(f"the driver {driver} has {len(words):,} different words; the limit is {MAX_WORDS}")
+            means += [(as_word(driver).fill_null("") == word).mean().alias(f"{driver}={word}") for word in words]
+        else:
+            values = pl.col(driver).cast(pl.Float64)
+            means += [
+                values.mean().alias(f"mean {driver}"),
+                values.min().alias(f"low {driver}"),
+                values.max().alias(f"high {driver}"),
+            ]
+    reports = sales.lazy().group_by("week", "store").agg(units).cast({"store": pl.String})
+    products = sales.lazy().group_by("week", "product").agg(units, pl.len().alias("stores"), *means)
     return Survey(*pl.collect_all([reports, products.cast({"product": pl.String})]))

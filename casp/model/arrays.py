@@ -1,22 +1,66 @@
-"""Operations along the weeks of a (weeks, stores) array. None lets a later week reach an earlier one."""
+"""Operations on (weeks, series) arrays. Only `nearby` lets a later week reach an earlier one."""
 
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from casp.paper.spectrum import Array
 
-__all__ = ["TINY", "Array", "Index", "Mask", "carry_forward", "delay", "discounted", "ratio", "run_lengths", "sample"]
+__all__ = ["TINY", "Array", "Groups", "Index", "Mask"]
 
 Mask = NDArray[np.bool_]
 Index = NDArray[np.intp]
 
 TINY = 1e-12
+WEEKS_IN_YEAR = 52
 _BLOCK = 16
 
 
-def delay(values: Array, weeks: int, fill: float | None = None) -> Array:
+@dataclass(frozen=True)
+class Groups:
+    """Columns that lie together in groups, as a product's stores do. No group is empty."""
+
+    of: Index  # (columns,): each column's group, never falling
+
+    @cached_property
+    def starts(self) -> Index:
+        return np.flatnonzero(np.diff(self.of, prepend=-1))
+
+    @cached_property
+    def sizes(self) -> Index:
+        return np.diff(self.starts, append=len(self.of))
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def members(self, group: int) -> slice:
+        return slice(self.starts[group], self.starts[group] + self.sizes[group])
+
+    def sum(self, values: Array | Mask, axis: int = -1) -> Array:
+        return np.add.reduceat(values, self.starts, axis=axis, dtype=float)
+
+    def max(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Along the last axis, passing over NaN."""
+        return np.fmax.reduceat(values, self.starts, axis=-1)
+
+    def mean(self, values: Array, weights: Array | Mask) -> Array:
+        return ratio(self.sum(values * weights), self.sum(weights))
+
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From (..., groups) to (..., columns)."""
+        return np.repeat(values, self.sizes, axis=-1)
+
+    def rank(self, eligible: Mask) -> Index:
+        """How many eligible columns of its group stand before each column."""
+        before = np.cumsum(eligible) - eligible
+        rank: Index = before - self.spread(before[self.starts])
+        return rank
+
+
+def delay(values: NDArray[Any], weeks: int, fill: float | None = None) -> NDArray[Any]:
     """Each row moved `weeks` later; the first rows take `fill`, or repeat the first."""
     moved = np.empty_like(values)
     moved[:weeks] = values[:1] if fill is None else fill
@@ -32,12 +76,14 @@ def _latest(where: Mask) -> NDArray[np.int16]:
 
 def carry_forward(values: Array) -> Array:
     """Each NaN replaced by the latest value before it, if there is one."""
-    gaps = np.isnan(values)
-    filled = values.copy()
-    rows, columns = np.nonzero(gaps)
-    if len(rows):
-        filled[rows, columns] = values[np.maximum(_latest(~gaps)[rows, columns], 0), columns]
+    gaps, filled = np.isnan(values), values.copy()
+    for week in np.flatnonzero(gaps[1:].any(axis=1)).tolist():
+        np.copyto(filled[week + 1], filled[week], where=gaps[week + 1])
     return filled
+
+
+def zero_gaps(values: Array) -> Array:
+    return np.where(np.isnan(values), 0.0, values)
 
 
 def run_lengths(where: Mask) -> NDArray[np.int16]:
@@ -62,6 +108,17 @@ def discounted(values: Array | Mask, retention: float, lag: int = 0) -> Array:
             block[0] += retention * sums[start - 1]
         np.matmul(_discounts(retention)[:weeks, :weeks], block, out=sums[start : start + weeks])
     return sums
+
+
+def nearby(values: Array | Mask, retention: float) -> Array:
+    """For each week, the discounted sum of the weeks on both sides of it, without the week itself."""
+    return discounted(values, retention, 1) + discounted(values[::-1], retention, 1)[::-1]
+
+
+def decay(origins: Index, weeks: int, retention: float) -> Array:
+    """The matrix (origins, weeks) that gives `discounted` at a few origins only."""
+    age = np.subtract.outer(origins, np.arange(weeks))
+    return np.where(age >= 0, retention ** np.abs(age), 0.0)
 
 
 def ratio(numerator: Array, denominator: Array | Index) -> Array:

@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from casp.model.arrays import Array, Index, Mask
+from casp.model.arrays import Array, Groups, Index, Mask, zero_gaps
 
 STORE, TOTAL, WEIGHTED = "store", "total", "weighted"
 UNASSIGNED = "(unassigned)"
-_DENSE_BELOW = 100_000  # entries: small matrices are quicker without the sparse machinery
 
 
 def chain_level(stores: pl.DataFrame) -> str:
@@ -23,12 +22,10 @@ def chain_level(stores: pl.DataFrame) -> str:
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """One row of `matrix` (units, stores) for each of the `units`, level after level."""
+    """One row of `matrix` (units, stores) for each of the `labels`, level after level."""
 
     labels: pl.DataFrame  # level, unit and chain
-    units: Index  # rows of `labels`
-    levels: dict[str, slice]  # each level's place among the units
-    matrix: sparse.csr_array
+    matrix: sparse.csc_array
 
     @classmethod
     def build(cls, stores: pl.DataFrame, weights: pl.DataFrame | None) -> Self:
@@ -49,49 +46,50 @@ class Hierarchy:
         matrix = sparse.csr_array((table["weight"].to_numpy(), (row, table["__column"].to_numpy())))
         chain = pl.when(pl.col("level") == chain_level(stores)).then("unit")
         labels = table.select("level", "unit").unique(maintain_order=True).with_columns(chain=chain)
-        runs = labels["level"].rle().struct.unnest()
-        levels = {name: slice(end - count, end) for count, name, end in zip(*runs, runs["len"].cum_sum(), strict=True)}
-        return cls(labels, np.arange(len(labels)), levels, matrix)
+        return cls(labels, sparse.csc_array(matrix))
 
-    def of_stores(self, stores: Index) -> Self:
-        """Only these stores, and only the units that hold one of them."""
-        if len(stores) == self.matrix.shape[1]:
-            return self
-        matrix = sparse.csr_array(self.matrix[:, stores])
-        kept = np.flatnonzero(np.diff(matrix.indptr))
-        bounds = {name: np.searchsorted(kept, [rows.start, rows.stop]) for name, rows in self.levels.items()}
-        levels = {name: slice(start, stop) for name, (start, stop) in bounds.items() if start < stop}
-        return type(self)(self.labels, self.units[kept], levels, sparse.csr_array(matrix[kept]))
+
+@dataclass(frozen=True)
+class Sums:
+    """The paper's A for a block: a row for each product and each unit that holds one of its stores."""
+
+    matrix: sparse.csr_array  # (sums, pairs)
+    units: Index  # (sums,): rows of the hierarchy's labels
+    levels: Index  # (sums,): each one's level, by number; -1 for a weighted sum
+    by_product: Groups
+
+    @classmethod
+    def of(cls, hierarchy: Hierarchy, stores: Index, by_product: Groups) -> Self:
+        links, count = sparse.coo_array(hierarchy.matrix[:, stores]), len(hierarchy.labels)
+        keys, rows = np.unique(by_product.of[links.col] * count + links.row, return_inverse=True)
+        matrix = sparse.csr_array((links.data, (rows, links.col)), shape=(len(keys), len(stores)))
+        levels = np.where(hierarchy.labels["level"] == WEIGHTED, -1, hierarchy.labels["level"].rle_id().cast(int))
+        return cls(matrix, keys % count, levels[keys % count], Groups(keys // count))
 
     @cached_property
-    def _dense(self) -> Array | None:
-        return self.matrix.toarray() if np.prod(self.matrix.shape) < _DENSE_BELOW else None
+    def _squared(self) -> sparse.csr_array:
+        return sparse.csr_array(self.matrix.power(2))
 
-    def sum(self, values: Array) -> Array:
-        """From (..., stores) to (..., units)."""
-        summed: Array = (self.matrix @ values.T).T if self._dense is None else values @ self._dense.T
+    def sum(self, values: Array | Mask) -> Array:
+        """From (..., pairs) to (..., sums)."""
+        summed: Array = (self.matrix @ values.T).T
         return summed
 
-    def any(self, chosen: Mask) -> Mask:
-        """Whether each unit holds one of the chosen stores."""
-        return self.sum(chosen.astype(float)) > 0
+    def sum_variances(self, variances: Array) -> Array:
+        """The variance of each sum of independent pairs."""
+        summed: Array = (self._squared @ variances.T).T
+        return summed
 
     def sum_reported(self, values: Array) -> Array:
-        """The sum over the stores that are not NaN, or NaN if a unit has none."""
-        return np.where(self.any(~np.isnan(values)), self.sum(np.nan_to_num(values)), np.nan)
+        """The sum over the pairs that are not NaN, or NaN if there is none."""
+        return np.where(self.sum(~np.isnan(values)) > 0, self.sum(zero_gaps(values)), np.nan)
 
-    def weighted(self, level: str, stores: Index, weights: Array) -> Array | sparse.csr_array:
-        """The paper's A for one level: its rows, on these stores, each scaled by its weight."""
-        if self._dense is not None:
-            return self._dense[self.levels[level], stores] * weights
-        return sparse.csr_array(self.matrix[self.levels[level]][:, stores] * weights)
+    def project(self, weights: Array, vectors: Array) -> Array:
+        """(sums, k): A diag(weights) V, for (pairs,) weights and (pairs, k) vectors."""
+        projected: Array = self.matrix @ (weights[:, None] * vectors)
+        return projected
 
-    def past_variance(self, weights: Array, vectors: Array, noise: float, strengths: Array) -> Array:
-        """diag(A Sigma A') for each row of `weights` (weeks, stores), with Sigma = noise I + V diag(strengths) V'."""
-        by_store = np.ascontiguousarray(weights.T)
-        variance: Array = noise * (self.matrix.power(2) @ by_store**2).T
-        for unit in range(len(self.units) if len(strengths) else 0):
-            members = slice(*self.matrix.indptr[unit : unit + 2])
-            stores = self.matrix.indices[members]
-            variance[:, unit] += strengths @ ((vectors[stores].T * self.matrix.data[members]) @ by_store[stores]) ** 2
-        return np.maximum(variance, 0)
+    def lone_members(self, included: Mask) -> Index:
+        """(sums,): the pair that alone makes up a sum, among those included, or -1."""
+        is_lone = (self.sum(included) == 1) & (self.sum_variances(1.0 * included) == 1)
+        return np.where(is_lone, self.sum(included * np.arange(len(included))), -1).astype(np.intp)

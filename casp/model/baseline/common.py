@@ -1,110 +1,135 @@
-"""The part of a product's log sales that all its stores share: level, seasons and chain-wide promotions."""
+"""What a group's members share from week to week, in logs, and its forecast.
 
-from collections.abc import Mapping
+A product follows its category, and a category the catalogue, each by a loading of its own; the rest is kriged.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from casp.model.arrays import Array, Mask
-from casp.model.baseline.kriging import UNKNOWN_LEVEL, Forecaster, Mixture, learn_mixture
+from casp.model.arrays import TINY, Array, Index, nearby, ratio, zero_gaps
+from casp.model.baseline.kriging import NO_DATA, UNKNOWN_LEVEL, krige
+from casp.model.baseline.levels import Levels
 from casp.model.baseline.patterns import SEASONAL
+from casp.model.baseline.prototypes import Prototypes
+from casp.model.tuning import SeriesTuning
 
-TYPICAL = {
-    "noise": 1.0,
-    "stocking_up": 0.4,
-    "short_swings": 0.5,
-    "drift": 1.0,
-    "trend": 0.3,
-    "same_week": 0.2,
-    "time_of_year": 0.2,
-    "year_end": 3.0,
-    "year_end_noise": 0.3,
-    "time_of_month": 0.2,
-    "easter": 0.5,
-    "holidays": 0.3,
-    "shared_season": 0.1,
-    "drivers": 0.3,
-    "promotion_noise": 0.3,
-}
-TYPICAL_MOVE = 4.0  # the variance of a week's change under those shares
-FIRMNESS = 0.7
-NO_DATA = 1e5
-SURPRISE = 3.0  # standard deviations
-RECURRING = 0.3  # the least share of a surprise that is expected again a year later
-LARGEST_RECURRING = np.log(10.0)
-HALF_A_YEAR = 26
+_REFERENCE_SALES = 6.0  # the weight, in units sold, of earlier weeks in the point about which a log is expanded
+_SWING_RETENTION = 0.92
+_WEEKS_A_LOOK = 2.0  # neighbouring weeks' swings are alike, so this many make one piece of evidence
+
+
+@dataclass(frozen=True)
+class LogSeries:
+    """(weeks, series) arrays."""
+
+    values: Array  # NaN with no data
+    noise: Array  # the variance that comes of counting few sales
+
+    @classmethod
+    def of(cls, levels: Levels) -> Self:
+        """log(index), expanded about a running estimate r as log r + index / r - 1, which a week of 0 has too."""
+        counted = levels.index * levels.precision
+        seen, reference = levels.precision > 0, np.ones(counted.shape)
+        weight, latest = np.zeros(counted.shape[1]), np.ones(counted.shape[1])
+        for week, (sales, precision) in enumerate(zip(counted, levels.precision, strict=True)):
+            estimate = (sales + np.maximum(weight, 0.5)) / (precision + weight / latest + TINY * ~seen[week])
+            reference[week] = latest = np.where(seen[week], estimate, latest)
+            weight = np.minimum(weight + sales + 0.5 * (seen[week] & (weight == 0)), _REFERENCE_SALES)
+        values = np.log(reference) + np.minimum(levels.index / reference - 1, 3)
+        return cls(np.where(seen, values, np.nan), np.where(seen, ratio(1.0 * seen, levels.precision * reference), 0))
 
 
 @dataclass(frozen=True)
 class Common:
-    mixture: Mixture
-    covariance: Array
-    seasonal: Array  # the part of the covariance that comes from the calendar
-    forecaster: Forecaster
-    calm: Forecaster  # knows nothing of surprises, so a week's variance cannot depend on that week's sales
-    surprises: Array
+    """Arrays have the series on their last axis. Row h - 1 of a forecast is about the week h after each origin."""
 
-    @classmethod
-    def fit(cls, series: Array, missing: Mask, learnt: int, patterns: Mapping[str, Array], volatility: float) -> Self:
-        ignored = np.where(missing, NO_DATA, 0.0)
-        mixture = learn_mixture(
-            patterns,
-            TYPICAL,
-            series[:learnt, None],
-            typical_scale=volatility / TYPICAL_MOVE,
-            firmness=FIRMNESS,
-            ignored=ignored[:learnt],
+    values: Array  # (weeks, series), with a gap filled by its forecast
+    forecast: Array  # (ahead, weeks, series)
+    variance: Array  # (ahead, weeks, series)
+    season: Array  # (ahead, series): the calendar's part of the forecast from the last origin
+
+    def of(self, series: Index) -> Self:
+        """These series; -1 is one that is always 0."""
+        parts = (self.values, self.forecast, self.variance, self.season)
+        return type(self)(
+            *(np.concatenate([part, np.zeros((*part.shape[:-1], 1))], axis=-1)[..., series] for part in parts)
         )
-        covariance = mixture.covariance(patterns)
-        seasonal = mixture.covariance(
-            {name: patterns[name] for name in (*SEASONAL, "shared_season") if name in patterns}
-        )
-        ignored[learnt:] = 0
-        calm = Forecaster.of(covariance + np.diag(ignored))
-        gaps = np.diag(NO_DATA * missing)
-        plain = Forecaster.of(covariance + gaps) if missing[learnt:].any() else calm
-        covariance = covariance + _room_for_surprises(plain, series, mixture.scale, seasonal, patterns.get("same_week"))
-        forecaster = Forecaster.of(covariance + gaps)
-        return cls(mixture, covariance, seasonal, forecaster, calm, forecaster.inverse_root @ series)
-
-    def forecast(self, ahead: int, replacing: Array | None = None) -> Array:
-        """Each week from `ahead` weeks before it; `replacing` is added to its covariance with those weeks."""
-        cross = None if replacing is None else self.covariance + UNKNOWN_LEVEL + replacing
-        return self.forecaster.gains(ahead, cross) @ self.surprises
-
-    def season(self) -> Array:
-        return self.forecaster.gains(1, self.seasonal + np.zeros_like(self.covariance)) @ self.surprises
-
-    def variance(self, ahead: int) -> Array:
-        return self.mixture.scale * np.minimum(self.calm.variance(ahead), UNKNOWN_LEVEL)
 
 
-def _room_for_surprises(
-    forecaster: Forecaster, series: Array, scale: float, seasonal: Array, same_week: Array | None
-) -> Array:
-    """Extra covariance, so that one odd week does not move the level, while a second in a row does.
+def swings(values: Array) -> Array:
+    """(weeks, series) values against their nearby weeks; 0 in the gaps."""
+    seen = ~np.isnan(values)
+    support = nearby(seen, _SWING_RETENTION)
+    return np.where(seen & (support > 0.5), values - ratio(nearby(zero_gaps(values), _SWING_RETENTION), support), 0.0)
 
-    It touches only the surprising week and later ones, so it changes no forecast made before that week.
-    """
-    weeks = len(series)
-    deviation = np.diag(forecaster.root)
-    error = deviation * (forecaster.inverse_root @ series)
-    excess = np.maximum(error**2 / scale - (SURPRISE * deviation) ** 2, 0)
-    room = np.zeros((weeks, weeks))
-    for week in np.flatnonzero(excess[1:]) + 1:
-        if excess[week - 1] and error[week] * error[week - 1] > 0:
-            room[week:, week:] += excess[week] / 2
-        if abs(error[week]) >= LARGEST_RECURRING:
-            room[week, week] += 10 * excess[week]
-            continue
-        # It echoes into the next weeks, and into next year, as much as an ordinary week does.
-        persistence = np.clip(-forecaster.inverse_root[week, week - 1] * deviation[week], 0, 0.8)
-        echo = persistence ** np.arange(weeks - week)
-        if same_week is not None:
-            later = slice(week + HALF_A_YEAR, None)
-            expected = seasonal[later] @ forecaster.inverse_root[week] / deviation[week]
-            echo[HALF_A_YEAR:] += np.maximum(RECURRING * same_week[week, later], expected)
-        room[week:, week:] += excess[week] * np.outer(echo, echo)
-        room[week, week] += 0.03 * excess[week]
-    return room
+
+def loadings(values: Array, parent: Array, tuning: SeriesTuning) -> Array:
+    """(series,): the posterior mean of the slope of each series' swings on its parent's; both are (weeks, series)."""
+    own, shared = swings(values), swings(np.where(np.isnan(values), np.nan, parent))
+    products, squares = (own * shared).sum(axis=0), (shared**2).sum(axis=0)
+    rest = (own**2).sum(axis=0) - ratio(products**2, squares)
+    noise = _WEEKS_A_LOOK * (rest + 0.1) / ((own != 0).sum(axis=0) + 1) / tuning.loading_deviation**2
+    slope: Array = np.clip((products + noise * tuning.loading) / (squares + noise), 0, 2)
+    return slope
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    """Forecasts any series over the same weeks, the first `learnt` of which choose its mix of patterns."""
+
+    patterns: Mapping[str, Array]
+    prototypes: Prototypes
+    whiteners: Array
+    learnt: int
+    ahead: int
+    last_origin: int | None  # from which to explain the forecast
+    tuning: SeriesTuning
+
+    def forecast(self, series: LogSeries, keys: Sequence[str], parent: Common) -> Common:
+        loading = loadings(series.values[: self.learnt], parent.values[: self.learnt], self.tuning)
+        own = series.values - loading * parent.values
+        shares, scales = self.prototypes.mixtures(self.whiteners, own[: self.learnt], keys)
+        seen, (weeks, count) = ~np.isnan(own), own.shape
+        first = seen.argmax(axis=0)
+        centre = zero_gaps(own[first, np.arange(count)])
+        centred = zero_gaps(own - centre).T.copy()
+        # The mix has a noise of its own, which counting can only raise.
+        noise = np.where(seen, np.maximum(series.noise / scales - shares[:, 0], 0), NO_DATA).T.copy()
+        stack = np.array([*self.patterns.values(), np.full((weeks, weeks), UNKNOWN_LEVEL)]).reshape(-1, weeks * weeks)
+        shares, same_week = np.column_stack([shares, np.ones(count)]), self.patterns.get("same_week")
+        forecast, variance = np.zeros((2, count, self.ahead, weeks))
+        solved, explain = np.zeros((count, weeks)), self.last_origin is not None
+        for chunk in np.array_split(np.flatnonzero(seen.any(axis=0)), count // 16 + 1):
+            for column, covariance in zip(chunk, (shares[chunk] @ stack).reshape(-1, weeks, weeks), strict=True):
+                lived = slice(first[column], None)
+                kriged = krige(
+                    centred[column, lived],
+                    covariance[lived, lived],
+                    noise[column, lived],
+                    scales[column],
+                    None if same_week is None else same_week[lived, lived],
+                    self.ahead,
+                    max(self.learnt - first[column], 0),
+                    self.tuning,
+                    explain=explain,
+                )
+                forecast[column, :, lived], variance[column, :, lived] = kriged.forecast, kriged.variance
+                if explain:
+                    solved[column, lived] = kriged.weights
+        forecast = forecast.transpose(1, 2, 0) + centre + loading * parent.forecast
+        counting = np.minimum(series.noise, shares[:, 0] * scales)
+        variance = np.maximum(variance.transpose(1, 2, 0) - counting, 0) + loading**2 * parent.variance
+        values = np.where(seen, series.values, np.concatenate([forecast[0, :1], forecast[0, :-1]]))
+        return Common(values, forecast, variance, self._season(shares, solved) + loading * parent.season)
+
+    def _season(self, shares: Array, solved: Array) -> Array:
+        season = np.zeros((self.ahead, len(solved)))
+        if self.last_origin is not None:
+            coming = slice(self.last_origin + 1, self.last_origin + 1 + self.ahead)
+            for share, (name, pattern) in zip(shares.T, self.patterns.items(), strict=False):
+                if name in SEASONAL:
+                    season[: len(pattern[coming])] += share * (pattern[coming] @ solved.T)
+        return season

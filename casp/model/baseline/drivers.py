@@ -1,149 +1,199 @@
-"""Prices and promotions: their regular values, and the lift in log sales when they depart from them."""
+"""Prices, promotions and amounts as regressors of log demand, and the lift that a product's effects give them."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
-from casp.model.arrays import Array, Mask, carry_forward, delay, discounted, ratio, sample
+from casp.model.arrays import WEEKS_IN_YEAR, Array, Groups, Index, Mask, carry_forward, delay, discounted, ratio
+from casp.model.arrays import zero_gaps as zeroed
 
-REGULAR_WEEKS = 8
-LEVEL_RETENTION = 0.8
-STORES_TO_LEARN_FROM = 200
-STORE_EVIDENCE = 10  # stores' departures from each other are correlated, so many count for no more than this
-LIFT_WEIGHT = 0.5  # promotion weeks sell more, so their errors cost more
-TYPICAL_DISCOUNT = 0.15
-LARGEST_DEPARTURE = 7.0
-DRIVERS_TO_COMBINE = 5
-TYPICAL_DOSE = 0.4  # of the largest seen
-# How large these effects are expected to be, beside that of the driver itself.
-LAST_WEEK, DEPTH, COMBINED = 0.6, 0.2, 0.3
-ALWAYS_IN_RANGE = 2.5
-MARGIN = 0.15  # how far past the range seen so far an effect is extended
+_REGULAR_WEEKS = 8
+_DEEP_CUT = 0.25  # in logs; from here a cut may have another slope
+_LARGEST_CUT = 1.2  # in logs; a deeper one is taken for a mistake
+_LARGEST_SCORE = 5.0  # standard deviations of an amount
+_AMOUNT_RETENTION = 0.8
+_FLAGS_TO_COMBINE = 8
+
+# A "price" term is a slope on the cut, and a "lag" term acts `weeks` after its promotion.
+Role = Literal["level", "cut", "deep", "flag", "lag", "amount"]
+
+
+@dataclass(frozen=True)
+class Driver:
+    name: str
+    kind: Literal["price", "flag", "amount"]  # a driver of words becomes one flag for each word
+    largest: float = 1.0  # a flag's, by which it is divided
+
+
+@dataclass(frozen=True)
+class Term:
+    """One regressor: `values`, times the cut of the `price` if it is a "cut" term."""
+
+    role: Role
+    driver: str
+    deviation: float  # of its effect, before any evidence
+    values: Array | float
+    weeks: int = 0
+
+
+@dataclass(frozen=True)
+class Lift:
+    """What drivers do to log demand, as (weeks, pairs) arrays."""
+
+    total: Array
+    price: Array  # the part of it that moves with that week's prices
+    resting: Array  # at regular prices as known in that week, with no promotion
+    amounts: Array  # the running mean of the amounts' part
+    carried: tuple[Array, Array]  # what that week's promotions do to the next, and to the one after
+    variance: Array  # that comes of not knowing the effects
+    planned: Mask
+
+    @classmethod
+    def none(cls, shape: tuple[int, ...]) -> Self:
+        nothing = np.broadcast_to(0.0, shape)
+        return cls(nothing, nothing, nothing, nothing, (nothing, nothing), nothing, np.broadcast_to(True, shape))
+
+    def unplanned(self, origins: Index, ahead: int, *, after_plan: bool) -> Array:
+        """(origins, pairs): the lift `ahead` weeks on at regular prices, with amounts moving as they did last year."""
+        lift: Array = self.resting[origins] + self.amounts[origins]
+        year_before = np.maximum(origins - WEEKS_IN_YEAR, 0)
+        moved = self.amounts[np.minimum(year_before + ahead + 2, origins)] - self.amounts[year_before]
+        lift += moved * (origins >= WEEKS_IN_YEAR)[:, None]
+        for weeks, carried in enumerate(self.carried, 1):
+            if after_plan or ahead <= weeks:
+                lift += carried[np.maximum(origins + ahead - weeks, 0)]
+        return lift
+
+
+@dataclass(frozen=True)
+class _Price:
+    level: Array  # log price, less the pair's first
+    regular: Array  # as known once that week has passed
+    cut: Array  # under the regular price of the weeks before
+
+
+@dataclass(frozen=True)
+class Regressors:
+    """Drivers without gaps, as (weeks, pairs) arrays on scales that are alike for all products."""
+
+    prices: dict[str, _Price]
+    flags: dict[str, Array]
+    amounts: dict[str, Array]
+    planned: Mask
+
+    @classmethod
+    def read(cls, drivers: Sequence[Driver], raw: Array, by_product: Groups, learnt: int) -> Self:
+        """`raw` is (drivers, weeks, pairs). A store with no value, as for a week with no sale, follows the others."""
+        prices, flags, amounts = {}, {}, {}
+        for driver, values in zip(drivers, raw, strict=True):
+            if driver.kind == "price":
+                prices[driver.name] = _read_price(values, by_product, learnt)
+            elif driver.kind == "flag":
+                flags[driver.name] = np.clip(_as_other_stores(values, by_product, learnt) / driver.largest, 0, 2)
+            else:
+                amounts[driver.name] = _read_amount(values, by_product, learnt)
+        return cls(prices, flags, amounts, ~np.isnan(raw).all(axis=0))
+
+    def of_pairs(self, weeks: int, pairs: Index) -> Self:
+        cells = slice(weeks), pairs
+        return type(self)(
+            {name: _Price(p.level[cells], p.regular[cells], p.cut[cells]) for name, p in self.prices.items()},
+            {name: values[cells] for name, values in self.flags.items()},
+            {name: values[cells] for name, values in self.amounts.items()},
+            self.planned[cells],
+        )
+
+    def terms(self) -> Iterator[Term]:
+        for name, price in self.prices.items():
+            yield Term("level", name, 1.5, price.level)
+            yield Term("cut", name, 0.6, 1.0)
+            yield Term("cut", name, 0.6, delay(np.minimum(price.cut / _DEEP_CUT, 1), 1, 0))
+            yield from (Term("cut", name, 0.6, flag) for flag in self.flags.values())
+            yield Term("deep", name, 0.6, np.maximum(price.cut - _DEEP_CUT, 0))
+            yield from (Term("lag", name, 0.3, price.cut, weeks) for weeks in (1, 2))
+        for name, flag in self.flags.items():
+            yield Term("flag", name, 0.5, flag)
+            yield Term("flag", name, 0.12, flag * delay(flag, 1, 0))
+            yield from (Term("lag", name, 0.1, flag, weeks) for weeks in (1, 2))
+        if len(self.flags) <= _FLAGS_TO_COMBINE:
+            yield from (Term("flag", "", 0.2, one * other) for one, other in combinations(self.flags.values(), 2))
+        for name, amount in self.amounts.items():
+            yield Term("amount", name, 0.3, amount)
+            yield Term("amount", name, 0.02, amount**2)
+            yield Term("amount", name, 0.04, delay(amount, 1))
+
+    def column(self, term: Term) -> Array:
+        values = term.values * self.prices[term.driver].cut if term.role == "cut" else np.asarray(term.values)
+        return delay(values, term.weeks, 0) if term.weeks else values
+
+    def lift(self, effects: Array, variances: Array) -> Lift:
+        """Both are (terms, pairs). Demand falls with the price along each of its three straight pieces.
+
+        With level effect b <= 0 and slopes c on the cut and d on its deep part, c >= b and c + d >= b.
+        """
+        shape = self.planned.shape
+        flags, amounts, price, resting, variance, *carried = np.zeros((7, *shape))
+        level, shallow, deep = {}, dict.fromkeys(self.prices, np.zeros(())), {}
+        for term, effect, unsure in zip(self.terms(), effects, variances, strict=True):
+            if term.role == "flag":
+                variance += unsure * np.square(term.values)
+            if term.role == "level":
+                level[term.driver] = np.minimum(effect, 0)
+                variance += unsure * self.prices[term.driver].cut ** 2
+            elif term.role == "cut":
+                shallow[term.driver] = shallow[term.driver] + effect * term.values
+            elif term.role == "deep":
+                deep[term.driver] = effect
+            else:
+                {"flag": flags, "amount": amounts, "lag": carried[term.weeks - 1]}[term.role] += effect * term.values
+        for name, prices in self.prices.items():
+            price += level[name] * prices.level
+            price += np.maximum(shallow[name], level[name]) * np.minimum(prices.cut, _DEEP_CUT)
+            price += np.maximum(shallow[name] + deep[name], level[name]) * np.maximum(prices.cut - _DEEP_CUT, 0)
+            resting += level[name] * prices.regular
+        total = price + flags + amounts + delay(carried[0], 1, 0) + delay(carried[1], 2, 0)
+        if self.amounts:
+            amounts = ratio(
+                discounted(amounts * self.planned, _AMOUNT_RETENTION), discounted(self.planned, _AMOUNT_RETENTION)
+            )
+        return Lift(total, price, resting, amounts, (carried[0], carried[1]), variance, self.planned)
+
+
+def _as_other_stores(values: Array, by_product: Groups, learnt: int) -> Array:
+    """Gaps filled by that week's mean in the product's stores that the fit knows, or by 0."""
+    gaps = np.isnan(values)
+    return np.where(
+        gaps, by_product.spread(by_product.mean(zeroed(values), ~gaps & ~gaps[:learnt].all(axis=0))), values
+    )
 
 
 def _second_highest(values: Array) -> Array:
-    """Over the last `REGULAR_WEEKS`: one odd week does not set the regular value."""
+    """Over the last `_REGULAR_WEEKS`: one odd week does not set the regular price."""
     highest, second = values.copy(), np.minimum(values, delay(values, 1))
-    for back in range(1, min(REGULAR_WEEKS, len(values))):
+    for back in range(1, min(_REGULAR_WEEKS, len(values))):
         np.maximum(second[back:], np.minimum(highest[back:], values[:-back]), out=second[back:])
         np.maximum(highest[back:], values[:-back], out=highest[back:])
     return second
 
 
-Effects = dict[tuple[str, ...], float]  # coefficients by the name of their feature
+def _read_price(prices: Array, by_product: Groups, learnt: int) -> _Price:
+    logs = np.log(np.where(prices > 0, prices, np.nan))
+    gaps = np.isnan(logs)
+    logs -= logs[gaps.argmin(axis=0), np.arange(logs.shape[1])]
+    regular = _second_highest(zeroed(carry_forward(logs)))
+    before = delay(regular, 1)
+    departure = np.clip(_as_other_stores(logs - before, by_product, learnt), -_LARGEST_CUT, _LARGEST_CUT)
+    return _Price(before + departure, regular, np.maximum(-departure, 0))
 
 
-@dataclass(frozen=True)
-class Driver:
-    """One driver without gaps, on a scale of about 1 that is alike for all products."""
-
-    name: str
-    value: Array
-    regular: Array
-    is_amount: bool  # a price or a count of open days, taken in logs; otherwise a flag or a dose
-    centre: Array | float = 0.0
-
-    @classmethod
-    def dose(cls, name: str, value: Array, *, signed: bool) -> Self:
-        # No promotion is regular; a signed driver, such as a temperature, stays where it was.
-        regular = np.nan_to_num(carry_forward(value)) if signed else np.zeros_like(value)
-        return cls(f"dose {name}", np.where(np.isnan(value), regular, value), regular, False)
-
-    @classmethod
-    def amount(cls, name: str, logs: Array, learnt: int) -> Self:
-        gaps = np.isnan(logs)
-        first = np.nan_to_num(logs[gaps.argmin(axis=0), np.arange(logs.shape[1])])
-        filled = np.nan_to_num(carry_forward(logs - first)) / TYPICAL_DISCOUNT
-        regular = _second_highest(filled)
-        filled = np.where(gaps, regular, filled)
-        centre = ratio((filled[:learnt] * ~gaps[:learnt]).sum(axis=0), (~gaps[:learnt]).sum(axis=0))
-        return cls(f"amount {name}", filled, regular, True, centre)
-
-    def departure(self, value: Array, regular: Array) -> Array:
-        return np.clip(value - regular, -LARGEST_DEPARTURE, LARGEST_DEPARTURE) if self.is_amount else value
-
-
-def read_drivers(raw: Array, learnt: int) -> list[Driver]:
-    """From (drivers, weeks, stores). An amount that is often 0, which has no log, gets a second driver for that."""
-    drivers = []
-    for index, values in enumerate(raw):
-        seen, name = values[:learnt][~np.isnan(values[:learnt])], str(index)
-        if not len(seen):
-            continue
-        if (seen > 0).mean() < 0.98:
-            drivers.append(Driver.dose(name, values / TYPICAL_DOSE / (np.abs(seen).max() or 1), signed=seen.min() < 0))
-            continue
-        drivers.append(Driver.amount(name, np.log(np.where(values > 0, values, np.nan)), learnt))
-        if (seen <= 0).sum() >= 3:
-            drivers.append(Driver.dose(f"{name} at zero", 30.0 * (values <= 0), signed=False))
-    return drivers
-
-
-def features(drivers: list[Driver], unplanned_for: int = 0) -> tuple[list[tuple[str, ...]], Array]:
-    """The regressors' names, and their values as (features, weeks, stores).
-
-    With `unplanned_for` = h, each week's are what a forecast made h weeks earlier would assume with no plan.
-    """
-    columns: dict[tuple[str, ...], Array] = {}
-    departures = {}
-    for driver in drivers:
-        regular = delay(driver.regular, unplanned_for)
-        value = regular if unplanned_for else driver.value
-        departure = departures[driver.name] = driver.departure(value, regular)
-        before = driver.departure(driver.value, driver.regular) if unplanned_for == 1 else departure
-        columns[driver.name, "level"] = value - driver.centre
-        columns[driver.name, "last week"] = (delay(before, 1) if unplanned_for <= 1 else departure) * LAST_WEEK
-        if driver.is_amount:
-            columns[driver.name, "departure"] = departure
-            columns[driver.name, "depth"] = departure**2 * DEPTH
-    for one, other in combinations(list(departures)[:DRIVERS_TO_COMBINE], 2):
-        columns[one, other] = departures[one] * departures[other] * COMBINED
-    return list(columns), np.array(list(columns.values()))
-
-
-def within_seen(values: Array, seen: Array) -> Array:
-    """Features held near the range they were learnt on: a mistyped price must not order a year's stock."""
-    low, high = seen.min(axis=(1, 2), keepdims=True), seen.max(axis=(1, 2), keepdims=True)
-    margin = MARGIN * (high - low)
-    low, high = np.minimum(low - margin, -ALWAYS_IN_RANGE), np.maximum(high + margin, ALWAYS_IN_RANGE)
-    return np.clip(values, low, high, out=values)
-
-
-def learn_effects(
-    regressors: Array, logs: Array, observed: Mask, importance: Array, typical: Array, ridge: float
-) -> Array:
-    """Pooled coefficients, by regressing surprises in log sales on surprises in the regressors.
-
-    What all stores did in a week is one piece of evidence, however many they are, so the weekly means and the
-    stores' departures from them are each weighed by their own noise.
-    """
-    stores = sample(observed.any(axis=0), STORES_TO_LEARN_FROM)
-    weeks, count = len(logs), len(regressors)
-    observed = observed[:, stores]
-    table = np.concatenate([regressors[:, :weeks, stores], logs[None, :, stores]]) * observed
-    support = discounted(observed, LEVEL_RETENTION, 1)
-    usable = observed & (support > 0.5)
-    for values in table:
-        values -= ratio(discounted(values, LEVEL_RETENTION, 1), support)
-    effects = typical
-    for _ in range(2):
-        lift = np.tensordot(effects, table[:count], 1)
-        weights = usable * importance[stores] * np.exp(LIFT_WEIGHT * np.clip(lift, -2, 2))
-        by_week = weights.sum(axis=1)
-        means = ratio(np.einsum("fws,ws->fw", table, weights), by_week)
-        within = ((table - means[:, :, None]) * np.sqrt(weights)).reshape(count + 1, -1)
-        means *= np.sqrt(ratio(by_week, by_week.mean()))
-        parts = [
-            (within @ within.T, max(usable.sum(), 1), 1 / min(len(stores), STORE_EVIDENCE)),
-            (means @ means.T, weeks, 1.0),
-        ]
-        for _ in range(3):
-            residual = np.append(-effects, 1)
-            weighed = [part * (trust / (residual @ part @ residual / size + 1e-6)) for part, size, trust in parts]
-            gram = np.add(*weighed)
-            effects = np.linalg.solve(
-                gram[:count, :count] + ridge * np.eye(count), gram[:count, count] + ridge * typical
-            )
-    return effects
+def _read_amount(values: Array, by_product: Groups, learnt: int) -> Array:
+    """In standard deviations from the product's mean. A gap keeps the latest value."""
+    seen, past = ~np.isnan(values[:learnt]), zeroed(values[:learnt])
+    count = by_product.sum(seen.sum(axis=0))
+    mean = by_product.spread(ratio(by_product.sum(past.sum(axis=0)), count))
+    deviation = by_product.spread(np.sqrt(ratio(by_product.sum(((past - mean) ** 2 * seen).sum(axis=0)), count)))
+    scores = (values - mean) / np.where(deviation > 1e-9 * np.abs(mean), deviation, np.inf)
+    return np.clip(zeroed(carry_forward(scores)), -_LARGEST_SCORE, _LARGEST_SCORE)

@@ -1,103 +1,113 @@
-"""Best linear forecasts of a series whose covariance across weeks is a learnt sum of patterns.
+"""Best linear forecasts of a series whose covariance across weeks is a weighted sum of patterns.
 
-One Cholesky factor gives the forecast of every week from the weeks before it, at any horizon and for all stores at
-once. So past errors are true forecast errors, and a backtest costs little more than a forecast.
+With that covariance factorised as L L', a series is x = L e for uncorrelated innovations e. The forecast of week t
+from week o is then the sum of L[t, j] e[j] over j <= o, and its variance the sum of L[t, j]^2 over o < j <= t. So one
+factor gives every forecast from every origin, and past errors are true forecast errors.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from casp.model.arrays import Array
+from casp.model.arrays import WEEKS_IN_YEAR, Array
+from casp.model.tuning import SeriesTuning
 
 UNKNOWN_LEVEL = 100.0  # the variance of the series' own level, beside patterns whose variances are near 1
-ROUNDS = 8
-OVERSHOOT = 1.5  # plain multiplicative updates creep; this halves the rounds needed
-WIDEST_CHANGE = 7.0  # in logs; keeps the covariance well conditioned when sales are exactly regular
-DOUBT = 2.0  # the weeks' worth of belief in a typical noise level
+NO_DATA = 1e7
+_LARGEST_RECURRING = np.log(10.0)
+_HALF_A_YEAR = 26
+_MEDIAN_ABSOLUTE_NORMAL = 0.6745
+_SCALE_PRIOR = 10  # weeks' worth of belief in the given scale
 
 
-@dataclass(frozen=True)
-class Forecaster:
-    """A covariance across weeks, factorised as `root @ root.T`."""
-
+def cholesky(covariance: Array) -> Array:
     root: Array
-    inverse_root: Array
-
-    @classmethod
-    def of(cls, covariance: Array) -> Self:
-        root, failed = lapack.dpotrf(covariance + UNKNOWN_LEVEL, lower=1)
-        if failed:
-            raise np.linalg.LinAlgError("the covariance across weeks is not positive definite")
-        return cls(root, lapack.dtrtri(root, lower=1)[0])
-
-    def gains(self, ahead: int, cross: Array | None = None) -> Array:
-        """Row t weighs the surprises up to week t - ahead.
-
-        `cross` forecasts something other than the series itself, given its covariance with the series.
-        """
-        return np.tril(self.root if cross is None else cross @ self.inverse_root.T, -ahead)
-
-    def weights(self, ahead: int) -> Array:
-        """Row t forecasts week t from the values up to week t - ahead."""
-        return self.gains(ahead) @ self.inverse_root
-
-    def variance(self, ahead: int) -> Array:
-        variance: Array = (np.triu(self.root, 1 - ahead) ** 2).sum(axis=1)
-        return variance
+    root, failed = lapack.dpotrf(covariance.T, lower=1)
+    if failed:
+        raise np.linalg.LinAlgError("the covariance across weeks is not positive definite")
+    return root
 
 
 @dataclass(frozen=True)
-class Mixture:
-    """The covariance `scale * sum(shares[name] * patterns[name])`."""
+class Kriged:
+    """Row h - 1 of a (weeks ahead, origins) array is about the week that lies h after each origin."""
 
-    shares: dict[str, float]
-    scale: float
-
-    def covariance(self, patterns: Mapping[str, Array]) -> Array:
-        return sum((share * patterns[name] for name, share in self.shares.items() if name in patterns), np.zeros(()))
+    forecast: Array
+    variance: Array  # without the week's own `noise`
+    weights: Array | None  # (weeks,): the inverse covariance times the series, if asked for
 
 
-def learn_mixture(
-    patterns: Mapping[str, Array],
-    typical: Mapping[str, float],
+def krige(
     series: Array,
+    covariance: Array,
+    noise: Array,
+    scale: float,
+    same_week: Array | None,
+    ahead: int,
+    learnt: int,
+    tuning: SeriesTuning,
     *,
-    typical_scale: float,
-    firmness: float,
-    ignored: Array | float = 0.0,
-    rounds: int = ROUNDS,
-) -> Mixture:
-    """Maximise the likelihood of `series` (weeks, replicates), holding each share loosely to its typical value.
+    explain: bool = False,
+) -> Kriged:
+    """Forecast a (weeks,) series of covariance `scale * (covariance + diag(noise))`; `covariance` is overwritten.
 
-    `firmness` is the prior's weight beside one series; `ignored` is extra variance for weeks with no data.
+    The covariance includes `UNKNOWN_LEVEL`, and the noise is `NO_DATA` for the weeks without a value.
     """
-    weeks, replicates = series.shape
-    names = [name for name in typical if name in patterns]
-    stack = np.array([patterns[name][:weeks, :weeks].ravel() for name in names])
-    prior = np.array([typical[name] for name in names])
-    series = series / np.sqrt(replicates)
-    if replicates > weeks:
-        gram = series @ series.T
-        series = np.linalg.cholesky(gram + np.eye(weeks) * (1e-10 * np.trace(gram) + 1e-30))
-    padding = np.eye(weeks) * ignored
-    shares, scale = prior, typical_scale
-    for remaining in range(rounds, -1, -1):
-        inverse_root = Forecaster.of((shares @ stack).reshape(weeks, weeks) + padding).inverse_root
-        white = blas.dtrmm(1.0, inverse_root, series, lower=1)
-        scale = (np.vdot(white.T, white.T) + DOUBT * typical_scale / weeks) / (weeks - 1 + DOUBT / weeks)
-        if not remaining:
-            break
-        solved = blas.dtrmm(1.0, inverse_root, white, lower=1, trans_a=1)
-        found = shares * (stack @ (solved @ solved.T).ravel()) / scale
-        expected = shares * (stack @ (inverse_root.T @ inverse_root).ravel())
-        pull = np.log(prior / shares)
-        up, down = firmness * (1 + np.maximum(pull, 0)), firmness * (1 + np.maximum(-pull, 0))
-        shares = shares * np.clip((found + up) / (expected + down), 0.2, 5) ** OVERSHOOT
-        # Only the shares' proportions matter; `scale` carries their size.
-        change = np.log(shares / prior)
-        shares = prior * np.exp(np.clip(change - change.mean(), -WIDEST_CHANGE, WIDEST_CHANGE))
-    return Mixture(dict(zip(names, shares.tolist(), strict=True)), float(scale))
+    covariance.flat[:: len(series) + 1] += noise
+    calm = root = cholesky(covariance)
+    innovations = blas.dtrsv(root, series, lower=1)
+    deviation = root.diagonal()
+    judged = np.abs(innovations[1:learnt][deviation[1:learnt] ** 2 < NO_DATA / 2])
+    if len(judged):
+        robust = (np.partition(judged, len(judged) // 2)[len(judged) // 2] / _MEDIAN_ABSOLUTE_NORMAL) ** 2
+        scale = (len(judged) * robust + _SCALE_PRIOR * scale) / (len(judged) + _SCALE_PRIOR)
+    excess = (innovations**2 / scale - tuning.surprise**2) * deviation**2
+    if len(surprises := np.flatnonzero(excess[1:] > 0) + 1):
+        room = _room_for_surprises(root, deviation * innovations, excess, surprises, same_week, tuning)
+        root = cholesky(covariance + room)
+        innovations = blas.dtrsv(root, series, lower=1)
+    # Forecasts leave out the band of L next to its diagonal. The variance knows nothing of surprises, so that a
+    # week's cannot depend on that week's sales.
+    weeks = len(series)
+    forecast, variance, left = np.zeros((ahead, weeks)), np.zeros((ahead, weeks)), series.copy()
+    spread = deviation**2 - noise
+    for lag in range(min(ahead, weeks - 1)):
+        left[lag:] -= root.diagonal(-lag) * innovations[: weeks - lag]
+        if lag:
+            spread[lag:] += calm.diagonal(-lag) ** 2
+        forecast[lag, : weeks - lag - 1], variance[lag, : weeks - lag - 1] = left[lag + 1 :], spread[lag + 1 :]
+    return Kriged(forecast, scale * variance, blas.dtrsv(root, innovations, lower=1, trans=1) if explain else None)
+
+
+def _room_for_surprises(
+    root: Array, errors: Array, excess: Array, surprises: Array, same_week: Array | None, tuning: SeriesTuning
+) -> Array:
+    """Extra covariance, so that one odd week does not move the level, while a second in a row does.
+
+    It touches only the surprising week and later ones, so it changes no forecast made before that week.
+    """
+    weeks = len(errors)
+    shapes = np.zeros((2 * len(surprises), weeks))
+    for number, week in enumerate(surprises.tolist()):
+        shift, echo = shapes[2 * number : 2 * number + 2, week:]
+        if excess[week - 1] > 0 and errors[week] * errors[week - 1] > 0 and week > 1:
+            shift[:] = np.sqrt(excess[week])
+        if abs(errors[week]) >= _LARGEST_RECURRING:
+            echo[0] = np.sqrt(10 * excess[week])
+            continue
+        # It echoes into the next weeks as much as an ordinary week does.
+        persistence = min(max(root[week, week - 1] / root[week - 1, week - 1], 0), 0.8)
+        echo[:] = persistence ** np.arange(weeks - week)
+        if same_week is not None and week + _HALF_A_YEAR < weeks:
+            # Next year expects it again unless last year saw nothing of the kind.
+            year_before = slice(max(week - WEEKS_IN_YEAR - 1, 0), max(week - WEEKS_IN_YEAR + 2, 0))
+            seen = root.diagonal()[year_before] ** 2 < NO_DATA / 2
+            again = (errors[year_before][seen] / errors[week]).max(initial=0) if seen.any() else tuning.recurring
+            expected = root[week + _HALF_A_YEAR :, week] / root[week, week]
+            expected = (expected - np.median(expected)) * (not seen.any() or again > tuning.recurring)
+            echo[_HALF_A_YEAR:] += np.maximum(min(again, 1) * same_week[week, week + _HALF_A_YEAR :], expected)
+        echo *= np.sqrt(excess[week])
+    room: Array = shapes.T @ shapes
+    room[surprises, surprises] += 0.03 * excess[surprises]
+    return room

@@ -1,8 +1,11 @@
 """The ways in which two weeks' sales can resemble each other, each as a covariance across weeks."""
 
+import re
 from collections import defaultdict
 from datetime import date
 from functools import lru_cache
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from dateutil.easter import easter
@@ -11,15 +14,28 @@ from casp.errors import InputError
 from casp.model.arrays import Array
 
 DAYS_IN_YEAR = 365.25
-WEEKS_IN_YEAR = 52
-SEASONAL = ("same_week", "time_of_year", "year_end", "year_end_noise", "time_of_month", "easter", "holidays")
+# Each pattern's usual share of a series' variance, beside the noise. A fit starts here and is held loosely to it.
+TYPICAL = {"noise": 1.0, "stocking_up": 0.4, "short_swings": 0.5, "drift": 1.0, "trend": 0.3}
+SEASONAL = {
+    "same_week": 0.2,
+    "time_of_year": 0.2,
+    "year_end": 3.0,
+    "year_end_noise": 0.3,
+    "time_of_month": 0.2,
+    "fortnight": 0.01,
+    "easter": 0.5,
+    "holidays": 0.3,
+    "fasts": 0.1,
+}
+_MOVABLE_DAYS = 9  # a feast that moves further than this from year to year follows the moon
+_UNCONFIRMED = re.compile(r"\s*\([^)]*\)$")
 
 
 def _bell(distance: Array, width: float) -> Array:
     return np.exp(-0.5 * (distance / width) ** 2)
 
 
-def _around_year(days: Array) -> Array:
+def _around_year(days: Any) -> Any:
     return (days + DAYS_IN_YEAR / 2) % DAYS_IN_YEAR - DAYS_IN_YEAR / 2
 
 
@@ -48,21 +64,28 @@ def calendar_patterns(first_week: date, weeks: int, country: str | None, *, seas
         "year_end": _bell(in_year, 4) * fading * np.outer(near_christmas, near_christmas),
         "year_end_noise": np.diag(near_christmas**2),
         "time_of_month": _bell(np.sin(np.pi * np.subtract.outer(in_month, in_month)), 0.35) * fading,
+        "fortnight": (-1) ** apart * np.exp(-apart / 30),
         "easter": _around_feasts(dates, [[easter(year) for year in years]]),
     }
     if country:
-        patterns["holidays"] = _around_feasts(dates, public_holidays(country, years))
+        feasts = public_holidays(country, years)
+        patterns["holidays"] = _around_feasts(dates, feasts)
+        patterns["fasts"] = _around_feasts(dates, [days for days in feasts if _is_movable(days)], before=14, width=18)
     return patterns
 
 
-def _around_feasts(dates: np.ndarray, feasts: list[list[date]]) -> Array:
+def _is_movable(days: list[date]) -> bool:
+    return any(abs(_around_year((later - day).days)) > _MOVABLE_DAYS for day, later in pairwise(days))
+
+
+def _around_feasts(dates: np.ndarray, feasts: list[list[date]], before: float = 2, width: float = 8) -> Array:
     """Weeks are alike when they lie at the same distance from the same feast, wherever it fell that year."""
     covariance = np.zeros((len(dates), len(dates)))
     for days in feasts:
         distances = np.subtract.outer(dates, np.array(days, dtype="M8[D]")).astype(float)
         distance = distances[np.arange(len(dates)), np.abs(distances).argmin(axis=1)]
         # Wide enough for weeks dated by their first day or by their last.
-        near = _bell(distance + 2, 8)
+        near = _bell(distance + before, width)
         covariance += np.outer(near, near) * _bell(np.subtract.outer(distance, distance), 3)
     return covariance
 
@@ -71,13 +94,26 @@ def public_holidays(country: str, years: range) -> list[list[date]]:
     """The dates of each holiday of a country ("DE") or a part of one ("DE-BY")."""
     import holidays  # slow to import, and most runs name no country
 
-    code, _, region = country.upper().partition("-")
+    code, _, region = country.strip().partition("-")
+    unknown = InputError(f"country = {country!r}: no holidays known; use an ISO code such as US, DE or DE-BY")
     try:
-        calendar = holidays.country_holidays(code, subdiv=region or None, years=years, observed=False)
+        whole = holidays.country_holidays(code.upper())
     except NotImplementedError:
-        raise InputError(f"country = {country!r}: no holidays known; use an ISO code such as US, DE or DE-BY") from None
-    by_name = defaultdict(list)
+        raise unknown from None
+    parts = {name.casefold(): name for name in (*whole.subdivisions, *whole.subdivisions_aliases)}
+    if region and region.casefold() not in parts:
+        raise InputError(
+            f"country = {country!r}: the parts of {code} are {', '.join(whole.subdivisions) or 'not known'}"
+        )
+    calendar = holidays.country_holidays(
+        code.upper(), subdiv=parts.get(region.casefold()), years=years, observed=False, language="en_US"
+    )
+    by_name: dict[str, list[date]] = defaultdict(list)
     for day in sorted(calendar):
-        for name in calendar.get_list(day):
-            by_name[name].append(day)
+        # A date that is not yet confirmed has "(estimated)" after its name. A feast of several days counts by its first.
+        for days in (by_name[_UNCONFIRMED.sub("", name)] for name in calendar.get_list(day)):
+            if not days or (day - days[-1]).days > _MOVABLE_DAYS:
+                days.append(day)
+    if not by_name:
+        raise unknown
     return list(by_name.values())

@@ -1,85 +1,121 @@
-"""What the rows, and the absent rows, say about demand: zero, unknown, or no longer on sale."""
+"""What the rows, and the absent rows, say about demand: an amount, unknown, or not on sale."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from casp.model.arrays import Array, Mask, discounted, ratio, run_lengths
-from casp.model.demand.panel import Panel
+from casp.model.arrays import Array, Mask, run_lengths
+from casp.model.demand import steps
+from casp.model.demand.block import Block
+from casp.model.tuning import DemandTuning
 
-CHANCE = 0.001  # a run of weeks without a sale that is rarer than this is not low demand
-WEEKS_TO_STOP = 6  # and after this many, the store gets no order
-WRITTEN_ZEROS_TO_DOUBT = 3
-WEEKS_TO_BE_STEADY = 6
-RATE_RETENTION = 0.98
+WEEKS_TO_STOP = 6  # off sale, after which a store gets no order unless its season opens
+_WEEKS_TO_BE_STEADY = 6
+_SHORT_SPELL = 2  # weeks; such a spell counts toward how often a series sells nothing, however unlikely it seemed
+
+Weeks = NDArray[np.int16]
+AbsentRows = Literal["auto", "zero", "unknown"]
 
 
 @dataclass(frozen=True)
 class Demand:
-    """All arrays are (weeks, stores)."""
+    """Arrays are (weeks, pairs) unless stated. Each week is read from itself and earlier weeks only."""
 
-    units: Array  # what the model learns from: NaN where unknown, and never negative
+    units: Array  # what the model learns from: NaN where unknown or off sale, and never negative
+    at_least: Array | None  # the sales of weeks out of stock, and 0 in the others
     outcome: Array  # what a backtest is scored on
-    selling: Mask  # has sold the product and has not stopped
-    listed: Mask  # gets a forecast: is selling, or sends rows of zeros
+    opened: Mask  # has had its first sale
+    waiting: Mask  # has not, though the store reports
+    off_sale: Weeks  # for how many weeks it has been known to be
+    product_off_sale: Weeks  # (weeks, products): the same for all its stores together
+    silent: Mask  # has long sent nothing, not even an implied zero
+    writing: Mask  # has lately sent a row, if only of zero
     steady: Mask  # has sold the same amount in every week
-    step: Array  # (weeks,): the amount of which every sale so far is a multiple, or 0
+    step: Array  # (weeks, products): the amount of which every sale is a multiple, or 0
+    grain: Array  # the step, or a tiny amount in its place
+    usual_step: float
 
 
-def read_demand(panel: Panel, learnt: int, absent_rows: Literal["auto", "zero", "unknown"]) -> Demand:
-    """Classify each week from itself and earlier ones; the first `learnt` weeks may also draw on each other."""
-    written, sold = ~np.isnan(panel.units), panel.units > 0
+def read_demand(
+    block: Block, store_reports: Mask, absent_rows: AbsentRows, usual_step: float | None, tuning: DemandTuning
+) -> Demand:
+    """`store_reports` is (weeks, stores): the store sent a row for any product. With no `usual_step`, it is found here."""
+    products, written, sold = block.by_product, ~np.isnan(block.units), block.units > 0
+    reported, fed = store_reports[: len(sold), block.stores], store_reports[: len(sold)].any(axis=1)
+    amounts = np.where(sold, block.units, 0.0)
     opened = np.logical_or.accumulate(sold, axis=0)
-    implied = opened & ~written & (panel.reported if absent_rows == "auto" else absent_rows == "zero")
-    known = opened & (written | implied) & ~panel.out_of_stock
-    amounts = np.where(sold, panel.units, 0.0)
-    step = _common_step(amounts, learnt)
+    heard = written | (reported if absent_rows == "auto" else fed[:, None] & (absent_rows == "zero"))
+    known = opened & heard & ~block.out_of_stock & (sold | ~block.closed)
 
-    dry = run_lengths(opened & ~sold & ~(written & panel.out_of_stock))
-    off_sale = _beyond_chance(amounts, known, dry, step[learnt - 1])
+    own, trusted = steps.own_steps(amounts, products)
+    usual_step = steps.usual_step(own[-1], trusted[-1]) if usual_step is None else usual_step
+    step = steps.settled_steps(own, trusted, usual_step)
+    unit = steps.counting_units(step, amounts, products)
+    grain = products.spread(unit)
+
+    product_off = weeks_off_sale(products.sum(amounts) / unit, products.max(known | sold), tuning)
+    known &= products.spread(product_off == 0)
+    off = weeks_off_sale(amounts / grain, known | sold, tuning)
     if absent_rows == "zero":
-        off_sale &= dry >= WEEKS_TO_STOP
-    doubted = off_sale & (~written | (dry >= WRITTEN_ZEROS_TO_DOUBT))
-    outcome = np.where(implied & ~doubted, 0.0, np.where(panel.out_of_stock, np.nan, panel.units))
-    # A run that proved too long was off sale from its start.
-    since_doubted = run_lengths(~doubted[:learnt][::-1])
-    doubted[:learnt] |= (since_doubted < run_lengths(dry[:learnt][::-1] > 0))[::-1]
-    units = np.where(known & ~doubted, amounts, np.nan)
+        off *= run_lengths(~sold) >= WEEKS_TO_STOP
+    on_sale = known & (off == 0)
+    units = np.where(on_sale, amounts, np.nan)
 
-    unheard = run_lengths(~written & ~implied)
-    silent = _beyond_chance(written, opened, unheard * (unheard >= WEEKS_TO_STOP), 0.0)
-    selling = opened & ~silent & ~(off_sale & (dry >= WEEKS_TO_STOP))
-    listed = selling | (run_lengths(~written) < np.minimum(WEEKS_TO_STOP, np.arange(1, len(units) + 1))[:, None])
-    unchanged = np.fmax.accumulate(units, axis=0) == np.fmin.accumulate(units, axis=0)
-    steady = unchanged & (np.cumsum(known, axis=0, dtype=np.int16) >= WEEKS_TO_BE_STEADY)
-    return Demand(units, outcome, selling, listed, steady, step)
-
-
-def _common_step(amounts: Array, learnt: int) -> Array:
-    """One unit, or one case: found from the data, so that it changes with the units of sales."""
-    gaps = np.diff(np.unique(amounts[:learnt], sorted=True), prepend=0.0)
-    gaps = gaps[gaps > 1e-9 * gaps.sum()]
-    if not len(gaps):
-        return np.zeros(len(amounts))
-    multiples = amounts / gaps.min()
-    whole = np.abs(multiples - np.rint(multiples)).max(axis=1) < 1e-3
-    step: Array = gaps.min() * np.logical_and.accumulate(whole)
-    return step
-
-
-def _beyond_chance(amounts: Array | Mask, known: Mask, run: np.ndarray, step: float) -> Mask:
-    """Whether each run of empty weeks is too long for the rate at which the store sold before it."""
-    beyond = np.zeros(run.shape, dtype=bool)
-    stores = np.flatnonzero(run.any(axis=0))
-    amounts, known, run = amounts[:, stores], known[:, stores], run[:, stores]
-    weeks, columns = np.nonzero(run)
-    length = run[weeks, columns]
-    seen, empty, total = (
-        discounted(values, RATE_RETENTION)[np.maximum(weeks - length, 0), columns]
-        for values in (known, known & (amounts == 0), amounts * known)
+    silent = run_lengths(~heard & opened) >= WEEKS_TO_STOP
+    if len(quiet := np.flatnonzero(silent.any(axis=0))):
+        silent[:, quiet] &= weeks_off_sale(1.0 * (heard & opened)[:, quiet], opened[:, quiet], tuning) > 0
+    weeks_so_far = np.arange(1, len(units) + 1)[:, None]
+    return Demand(
+        units,
+        amounts * block.out_of_stock if block.out_of_stock.any() else None,
+        np.where(block.out_of_stock, np.nan, np.where(written, block.units, units)),
+        opened,
+        heard & ~opened,
+        off,
+        product_off,
+        silent,
+        run_lengths(~written) < np.minimum(WEEKS_TO_STOP, weeks_so_far),
+        _steady(units, on_sale),
+        step,
+        grain,
+        usual_step,
     )
-    # A negative binomial of shape 2 allows for lumpier sales than a Poisson would.
-    by_rate = (1 + ratio(total, seen) / step / 2) ** -2 if step else 0.5 / (seen + 1)
-    beyond[weeks, stores[columns]] = np.maximum(by_rate, ratio(empty, seen)) ** length < CHANCE
-    return beyond
+
+
+def weeks_off_sale(counts: Array, known: Mask, tuning: DemandTuning) -> Weeks:
+    """For (weeks, series) counts: how many known weeks ago the present run of zeros grew too long for chance, or 0.
+
+    With z zeros in the s weeks before the run, its n-th week is another zero with the beta-binomial chance
+    (z + a + n - 1) / (s + n), where a is larger the more often a count of the series' mean would be zero.
+    """
+    off = np.zeros(counts.shape, dtype=np.int16)
+    columns = np.flatnonzero((known & (counts == 0)).any(axis=0))
+    if not len(columns):
+        return off
+    counts, known = counts[:, columns], known[:, columns]
+    selling, idle = known & (counts > 0), known & (counts == 0)
+    seen, zeros, total, run, prior = np.zeros((5, len(columns)))
+    chance, since, found = np.ones(len(columns)), np.zeros(len(columns), dtype=np.int16), off[:, columns]
+    for week, (sells, idles) in enumerate(zip(selling, idle, strict=True)):
+        chance *= np.where(idles, (zeros + prior + run) / (seen + 1 + run), 1)
+        run += idles
+        since += idles & (chance < tuning.dry_spell_chance) & (seen > 0)
+        ended = np.where((since == 0) | (run <= _SHORT_SPELL), run, 0) * sells
+        kept = 1 - (1 - tuning.rate_retention) * np.minimum(ended + sells, 25)
+        seen, zeros, total = kept * seen + ended + sells, kept * zeros + ended, kept * total + counts[week] * sells
+        prior = 0.05 + 0.9 / (1 + total / (2 * seen + 1e-9)) ** 2
+        run[sells], since[sells], chance[sells] = 0, 0, 1
+        found[week] = since
+    off[:, columns] = found
+    return off
+
+
+def _steady(units: Array, known: Mask) -> Mask:
+    steady = np.zeros(units.shape, dtype=bool)
+    moves_early = (np.abs(np.diff(units[:_WEEKS_TO_BE_STEADY], axis=0)) > 0).any(axis=0)
+    columns = np.flatnonzero(~moves_early)
+    unchanged = np.fmax.accumulate(units[:, columns], axis=0) == np.fmin.accumulate(units[:, columns], axis=0)
+    steady[:, columns] = unchanged & (np.cumsum(known[:, columns], axis=0) >= _WEEKS_TO_BE_STEADY)
+    return steady

@@ -1,34 +1,38 @@
-"""Weeks that look mistyped: far above the store's level, after its drivers and beside the other stores."""
+"""Weeks that look mistyped: far above the store's nearby weeks, after its drivers and beside the other stores."""
 
 import numpy as np
 
-from casp.model.arrays import Array, Mask, delay, discounted, ratio
+from casp.model.arrays import WEEKS_IN_YEAR, Array, Groups, Mask, discounted, ratio, zero_gaps
 
-JUMP = np.log(12.0)
-RETENTION = 0.9
-STORES_TO_COMPARE = 3
-JUMPS_TO_BE_REAL = 3  # a store that keeps having them is lumpy, not careless
+_RETENTION = 0.9
+_STORES_TO_COMPARE = 3
+_JUMPS_TO_BE_REAL = 3  # a store that keeps having them is lumpy, not careless
 
 
-def find_suspects(adjusted: Array, observed: Mask, learnt: int) -> Mask:
-    """Suspect cells of `adjusted`, which is log sales less the drivers' lift.
+def find_suspects(units: Array, lift: Array, grain: Array, by_product: Groups, learnt: int, jump: float) -> Mask:
+    """Suspect cells of (weeks, pairs) sales. `lift` is the drivers' factor.
 
     Within the first `learnt` weeks a store's level is taken from both sides, so its very first week can be caught.
     """
 
-    def nearby(values: Array | Mask) -> Array:
-        sums = discounted(values, RETENTION, 1)
-        sums[:learnt] += discounted(values[:learnt][::-1], RETENTION, 1)[::-1]
+    def around(values: Array | Mask) -> Array:
+        sums = discounted(values, _RETENTION, 1)
+        sums[:learnt] += discounted(values[:learnt][::-1], _RETENTION, 1)[::-1]
         return sums
 
-    support = nearby(observed)
-    judged = observed & (support > 1e-3)
-    jump = (adjusted - ratio(nearby(adjusted * observed), support)) * judged
-    for week in np.flatnonzero((jump > JUMP).any(axis=1)):
-        if judged[week].sum() >= STORES_TO_COMPARE:
-            jump[week] -= max(np.median(jump[week, judged[week]]), 0)
-    suspect: Mask = jump > JUMP
-    stores = np.flatnonzero(suspect.any(axis=0))
-    high = suspect[:, stores].astype(float)
-    suspect[:, stores] &= (delay(high, 1, 0.0) == 0) & (np.cumsum(high, axis=0) < JUMPS_TO_BE_REAL + 1)
+    amounts = zero_gaps(units)
+    # Only weeks with a sale count, so a store that takes a case now and then is compared with its other cases.
+    support = around((amounts > 0) * lift)
+    usual = ratio(around(amounts), support) * np.maximum(lift, 1)
+    suspect: Mask = (amounts > jump * (usual + grain)) & (support > 1e-3)
+    for week, pair in zip(*np.nonzero(suspect), strict=True):
+        others = by_product.members(by_product.of[pair])
+        moves = (amounts[week, others] / (usual[week, others] + grain[week, others]))[support[week, others] > 1e-3]
+        shared = np.median(moves) if len(moves) >= _STORES_TO_COMPARE else 1
+        years = week + np.add.outer([-WEEKS_IN_YEAR, WEEKS_IN_YEAR], [-1, 0, 1]).ravel()
+        other_years = amounts[years[(years >= 0) & (years < max(learnt, week))], pair]
+        is_explained = amounts[week, pair] <= jump * shared * usual[week, pair]
+        suspect[week, pair] = not is_explained and not (other_years > amounts[week, pair] / 4).any()
+    pairs = np.flatnonzero(suspect.any(axis=0))
+    suspect[:, pairs] &= np.cumsum(suspect[:, pairs], axis=0) <= _JUMPS_TO_BE_REAL
     return suspect

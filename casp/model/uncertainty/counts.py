@@ -1,5 +1,7 @@
 """The negative binomial's quantiles, as the knots of a `Distribution`."""
 
+from functools import cache
+
 import numpy as np
 from scipy.special import ndtri
 
@@ -7,15 +9,29 @@ from casp.model.arrays import Array
 from casp.model.uncertainty.marginals import SCORES
 
 _LARGEST_COUNT = 24  # up to here probabilities are summed one by one; a gamma serves beyond
+_SMALL_BELOW = 12.0  # means; under this, knots come from a table
+_MEANS, _DISPERSIONS = np.geomspace(1e-4, _SMALL_BELOW, 120), np.append(0, np.geomspace(0.01, 6, 32))
 
 
 def count_knots(mean: Array, dispersion: Array) -> Array:
     """(n, knots) for counts of variance mean + dispersion * mean^2. Rounded, the knots' line is their quantile."""
-    dispersion = np.maximum(dispersion, 1e-6)
-    knots = _gamma_knots(mean, dispersion)
-    small = np.flatnonzero((knots[:, len(SCORES) * 3 // 4] < _LARGEST_COUNT / 2) & (mean > 0))
-    knots[small] = _summed_knots(mean[small], dispersion[small])
+    knots, is_small = np.zeros((len(mean), len(SCORES))), mean < _SMALL_BELOW
+    knots[~is_small] = _gamma_knots(mean[~is_small], dispersion[~is_small])
+    small = np.flatnonzero(is_small & (mean > 0))
+    place = np.interp(np.log(mean[small]), np.log(_MEANS), np.arange(len(_MEANS)) * (1 - 1e-9))
+    low, kind = place.astype(int), np.searchsorted((_DISPERSIONS[1:] + _DISPERSIONS[:-1]) / 2, dispersion[small])
+    below = _table()[low, kind]
+    knots[small] = below + (place - low)[:, None] * (_table()[low + 1, kind] - below)
     return knots
+
+
+@cache
+def _table() -> Array:
+    mean, dispersion = (grid.ravel() for grid in np.meshgrid(_MEANS, np.maximum(_DISPERSIONS, 1e-6), indexing="ij"))
+    knots = _gamma_knots(mean, dispersion)
+    few = knots[:, len(SCORES) * 3 // 4] < _LARGEST_COUNT / 2
+    knots[few] = _summed_knots(mean[few], dispersion[few])
+    return knots.reshape(len(_MEANS), len(_DISPERSIONS), len(SCORES))
 
 
 def _gamma_knots(mean: Array, dispersion: Array) -> Array:

@@ -91,10 +91,14 @@ class Distribution:
         probability: Array = ndtr(self._score(edge)[0])
         return probability
 
+    def scores_around(self, actual: Array) -> tuple[Array, Array]:
+        """The normal scores between which just `actual` is sold."""
+        low = np.where(actual > 0, self._score(actual - self.step / 2)[0], -np.inf)
+        return low, self._score(np.maximum(actual, 0) + self.step / 2)[0]
+
     def pit(self, actual: Array) -> Array:
         """The chance of selling less than `actual`, plus half that of selling just as much."""
-        less = np.where(actual > 0, ndtr(self._score(actual - self.step / 2)[0]), 0)
-        pit: Array = (less + ndtr(self._score(np.maximum(actual, 0) + self.step / 2)[0])) / 2
+        pit: Array = ndtr(self.scores_around(actual)).mean(axis=0)
         return pit
 
     def log_score(self, actual: Array) -> Array:
@@ -102,3 +106,14 @@ class Distribution:
         score, slope = self._score(actual)
         density = 0.5 * score**2 + 0.5 * np.log(2 * np.pi) - np.log(slope)
         return np.where(actual > 0, density, -np.log(ndtr(self._score(self.step / 2)[0])))
+
+
+def with_chance(knots: Array, chance: Array) -> Array:
+    """The (n, knots) of sales that follow `knots` with this (n,) chance, and are otherwise 0."""
+    knots = knots * (chance > 0)[:, None]
+    rows = np.flatnonzero((chance > 0) & (chance < 1))
+    rank = 1 - (1 - ndtr(SCORES)) / chance[rows, None]
+    low, high, share = _between(ndtri(np.maximum(rank, 1e-4)))
+    below, above = (np.take_along_axis(knots[rows], knot, axis=1) for knot in (low, high))
+    knots[rows] = np.where(rank > 0, np.maximum(below + share * (above - below), 0), 0)
+    return knots

@@ -1,46 +1,72 @@
-"""The side information: a target's past errors, each divided by its own spread."""
+"""The side information: past one-week errors, each divided by its own spread, and the records of their size."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from casp.model.arrays import Array
-from casp.model.baseline.eta import Baseline
-from casp.model.baseline.targets import Target
-from casp.model.demand.reading import Demand
-from casp.model.uncertainty.spread import LARGEST_ERROR, learn_spread
+from casp.model.arrays import TINY, Array, Mask, delay, discounted, zero_gaps
+from casp.model.baseline.eta import Baseline, Expected
+from casp.model.hierarchy import Sums
+from casp.model.tuning import UncertaintyTuning
 from casp.options import Options
 
-NEW_STORE_DOUBT = 2.0
+LARGEST_ERROR = 5.0
+_RECENT_RETENTION = 0.8
+
+
+def expected_miss(mean: Array, variance: Array) -> Array:
+    """About the mean absolute error: a normal's, but never over twice the mean, as for a very slow seller."""
+    normal = 2 / np.pi * variance
+    miss: Array = np.sqrt(normal / np.sqrt(1 + (normal / (4 * mean * mean + TINY * normal + 1e-300)) ** 2))
+    return miss
+
+
+def summed_variance(sums: Sums, expected: Expected, included: Mask) -> Array:
+    """(origins, sums): the baseline's own variance, in which all of a product's stores share one error."""
+    shared = expected.mean * np.sqrt(expected.shared_variance) * included
+    return sums.sum_variances(expected.variance * included - shared**2) + sums.sum(shared) ** 2
 
 
 @dataclass(frozen=True)
-class Errors:
-    target: Target
-    scale: Array  # (origins, stores)
-    standard: Array
-    known: int  # the origins whose outcome had come when the baseline was fitted
+class PastErrors:
+    """(weeks, ...) arrays. A record is the running size of errors beside what the baseline expected, drawn toward 1."""
+
+    standard: Array  # (weeks, pairs); NaN where there is none
+    record: Array  # (weeks, pairs)
+    product_record: Array  # (weeks, products)
+    recent_record: Array  # (weeks, products), of the last few weeks
+    summed: Array  # (weeks, sums): errors in units of sales
+    summed_record: Array
+    recent_summed_record: Array
 
     @classmethod
-    def of(cls, target: Target, baseline: Baseline, demand: Demand) -> Self:
-        weeks_seen = baseline.weeks_seen
-        errors = np.where((weeks_seen > 0) & ~demand.steady, target.errors, np.nan)
-        newness = np.sqrt(1 + NEW_STORE_DOUBT / np.maximum(np.arange(len(errors) + 1), 1))
-        size = np.log(baseline.size / baseline.size[baseline.importance > 0].mean())
-        lift = np.log(target.centre / target.offset) + np.log(baseline.share / (1 + baseline.share))
-        features = [size, np.log(target.deviation), lift, np.maximum(lift, 0)]
-        known = max(baseline.learnt - target.lag, 0)
-        expected = target.deviation * newness[weeks_seen]
-        scale = learn_spread(errors, expected, features, baseline.importance, known, target.lag)
-        return cls(target, scale, errors / scale, known)
+    def of(cls, baseline: Baseline, sums: Sums, tuning: UncertaintyTuning) -> Self:
+        def running(sizes: Array, weights: Array | Mask, retention: float = tuning.record_retention) -> Array:
+            prior = tuning.record_prior * (1 if retention == tuning.record_retention else 0.25)
+            record = (discounted(sizes * weights, retention) + prior) / (discounted(weights, retention) + prior)
+            return np.concatenate([np.ones((1, record.shape[1])), record])
 
-    def between(self, start: int, stop: int) -> Array:
-        """Standardised errors, with the wildest held in."""
-        return np.clip(self.standard[start:stop], -LARGEST_ERROR, LARGEST_ERROR)
+        past, products = baseline.past, baseline.divided.block.by_product
+        known = ~np.isnan(baseline.errors[1:])
+        errors = zero_gaps(baseline.errors[1:]) * np.sqrt(past.variance)
+        sizes = np.minimum(np.abs(errors) / expected_miss(past.mean, past.variance), 2 * LARGEST_ERROR)
+        record = running(sizes, known)
+        weekly, weeks = products.mean(sizes, known), products.max(known)
+        summed, counted = sums.sum(errors), sums.sum(known) > 0
+        miss = expected_miss(sums.sum(past.mean * known), summed_variance(sums, past, known))
+        summed_sizes = np.minimum(np.abs(summed) / np.where(counted, miss, 1), 2 * LARGEST_ERROR)
+        return cls(
+            np.clip(baseline.errors / delay(record, 1), -LARGEST_ERROR, LARGEST_ERROR),
+            record,
+            running(weekly, weeks),
+            running(weekly, weeks, _RECENT_RETENTION),
+            np.concatenate([np.full((1, summed.shape[1]), np.nan), np.where(counted, summed, np.nan)]),
+            running(summed_sizes, counted),
+            running(summed_sizes, counted, _RECENT_RETENTION),
+        )
 
     def side(self, origin: int, options: Options) -> Array:
         """The latest `window` errors known at an origin, leaving out the last `lag`."""
-        known = max(origin - self.target.lag + 1, 0)
-        stop = max(known - options.lag, min(known, 2))
-        return self.between(max(stop - options.window, 0), stop)
+        stop = max(origin + 1 - options.lag, min(origin + 1, 3))
+        return self.standard[max(stop - options.window, 1) : stop]

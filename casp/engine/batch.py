@@ -1,0 +1,207 @@
+"""Run a job on a batch of products. The results do not depend on how products are batched."""
+
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from casp.engine.block_run import BlockRun, Step, Written
+from casp.engine.job import Job
+from casp.engine.learn import Learnt
+from casp.engine.threads import one_blas_thread, side_by_side
+from casp.errors import InputError
+from casp.model.arrays import Array
+from casp.model.context import Window
+from casp.model.demand.block import Block, Rows, build_block
+from casp.model.forecasting import BlockModel
+from casp.model.hierarchy import Sums
+from casp.model.methods import FALLBACK, METHODS
+from casp.model.results.outlook import Outlook
+from casp.model.uncertainty.categories import CategoryPart
+from casp.ordering.adjustments import adjustment_sums
+from casp.tables import Tables, as_table
+
+Result = TypeVar("Result")
+_PAIRS_IN_A_BLOCK = 2500
+_MOST_ATTEMPTS = 64  # at finding the products that make a block fail, by halving it
+
+
+@dataclass(frozen=True)
+class Batch:
+    tables: Tables
+    sums: list[CategoryPart]
+    failures: list[tuple[str, str, str]]  # method, product and traceback
+
+
+def run_batch(
+    job: Job,
+    learnt: Learnt,
+    sales: pl.DataFrame,
+    *,
+    step: Step = nullcontext,
+    adjustment_sums: Mapping[str, Array] | None = None,
+    threads: int = 1,
+) -> Batch:
+    """`sales` holds all the rows of some products. `step` is entered, with its name, around each stage of the work."""
+    blocks, failures = _Blocks(job, learnt, sales, step), []
+
+    def write(run: BlockRun, name: str, method: str | None) -> Written:
+        sums = None if adjustment_sums is None else adjustment_sums[name]
+        return run.write(
+            name, METHODS[method].under(job.options) if method else FALLBACK, sums, first=name == job.options.methods[0]
+        )
+
+    def forecast(rows: Rows) -> tuple[Tables, list[CategoryPart]]:
+        found = []
+        for name, products, written, failure in blocks.attempt(rows, write):
+            status = {
+                "status": pl.lit("fallback" if failure else "ok"),
+                "message": pl.lit(failure and failure.strip().splitlines()[-1], pl.String),
+            }
+            frames = {
+                table: as_table(table, pl.concat(parts, how="diagonal_relaxed").with_columns(**status))
+                for table, parts in written.frames.items()
+                if parts
+            }
+            found.append((Tables(**frames), written.categories))
+            failures.extend((name, product, failure) for product in products if failure)
+        return Tables.concat(tables for tables, _ in found), [part for _, parts in found for part in parts]
+
+    with one_blas_thread():
+        results = side_by_side(forecast, blocks.divided(), threads)
+    notes = Tables(notes=pl.DataFrame({"note": job.notes}, schema={"note": pl.String}))
+    return Batch(
+        Tables.concat([notes, *(tables for tables, _ in results)]),
+        [part for _, parts in results for part in parts],
+        sorted(failures),
+    )
+
+
+def sum_adjustments(job: Job, learnt: Learnt, sales: pl.DataFrame) -> dict[str, Array]:
+    """By method, the forecasts that fixed adjustments cover in this batch. Add them over all batches."""
+    blocks, sums = _Blocks(job, learnt, sales, nullcontext), dict.fromkeys(job.options.methods, np.zeros(()))
+
+    def covered(run: BlockRun, name: str, method: str | None) -> Array:
+        ((*_, outlook),) = run.forecasts(name, METHODS[method].under(job.options) if method else FALLBACK)
+        return adjustment_sums(outlook, job.inputs)
+
+    with one_blas_thread():
+        for rows in blocks.divided():
+            for name, _, found, _ in blocks.attempt(rows, covered):
+                sums[name] = sums[name] + found
+    return sums
+
+
+def outlooks(job: Job, learnt: Learnt, sales: pl.DataFrame, method: str = "casp") -> Iterator[Iterator[Outlook]]:
+    """For each block of these products, its outlooks from every origin of the job, oldest first."""
+    blocks = _Blocks(job, learnt, sales, nullcontext)
+    for rows in blocks.divided():
+        yield (outlook for *_, outlook in blocks.run(rows).forecasts(method, METHODS[method].under(job.options)))
+
+
+def outcomes(job: Job, sales: pl.DataFrame) -> pl.DataFrame:
+    """The sales that forecasts are scored on, with the zeros that absent rows imply: week, store, product, actual."""
+    catalogue, parts = job.catalogue, []
+    window = Window(replace(catalogue, drivers=()), range(catalogue.weeks), catalogue.weeks)
+    for rows in _divide(
+        _within(window.catalogue.rows(sales, "units", "out_of_stock"), window.weeks), _PAIRS_IN_A_BLOCK
+    ):
+        block = build_block(rows, window.weeks, ())
+        outcome = window.demand(block, None).outcome
+        weeks, pairs = np.nonzero(~np.isnan(outcome))
+        ids = {
+            "store": catalogue.stores.gather(block.stores[pairs]),
+            "product": catalogue.products["product"].gather(block.product_of[pairs]),
+        }
+        parts.append(
+            pl.DataFrame(
+                {"week": np.datetime64(catalogue.first_week) + 7 * weeks, **ids, "actual": outcome[weeks, pairs]}
+            )
+        )
+    return pl.concat(
+        [pl.DataFrame(schema={"week": pl.Date, "store": pl.String, "product": pl.String, "actual": pl.Float64}), *parts]
+    )
+
+
+class _Blocks:
+    def __init__(self, job: Job, learnt: Learnt, sales: pl.DataFrame, step: Step) -> None:
+        self._job, self._learnt, self._step, catalogue = job, learnt, step, job.catalogue
+        drivers = [*(driver.name for driver in job.columns.numbers), *job.columns.words]
+        sales = catalogue.life_cycles.with_borrowed(sales, learnt.lent, drivers, untried=job.run == "forecast")
+        self._rows = catalogue.rows(job.columns.with_flags(sales), "units", "out_of_stock")
+        plan, own = job.inputs.get("plan"), job.inputs.get("eta")
+        self._plan = None if plan is None else catalogue.rows(job.columns.with_flags(plan, blank=None), "closed")
+        self._own = None if own is None else catalogue.rows(own, "forecast")
+        self._attempts = 0
+
+    def divided(self) -> list[Rows]:
+        windows = [context.window.weeks for _, context in self._learnt.fits.values()]
+        rows = _within(self._rows, range(windows[0].start, windows[-1].stop))
+        results = self._job.reach * sum(map(len, self._job.origins.values()))
+        return _divide(rows, _PAIRS_IN_A_BLOCK * 100 // max(results, 100))
+
+    def run(self, rows: Rows) -> BlockRun:
+        job, fits, models = self._job, self._learnt.fits, {}
+        windows = [context.window.weeks for _, context in fits.values()]
+        drivers = [driver.name for driver in job.catalogue.drivers]
+        whole = build_block(rows, range(windows[0].start, windows[-1].stop), drivers, self._plan, self._own)
+        sums = Sums.of(job.catalogue.hierarchy, whole.stores, whole.by_product)
+        for week, (fit, context) in fits.items():
+            block: Block = whole.between(context.window.weeks)
+            demand, origins = context.window.demand(block, fit.usual_step), job.origins[week] - block.start
+            models[week] = BlockModel(
+                context, fit, block, demand, sums, origins, job.run == "forecast" or job.options.known_drivers
+            )
+        return BlockRun(job, models, self._step)
+
+    def attempt(
+        self, rows: Rows, work: Callable[[BlockRun, str, str | None], Result], methods: tuple[str, ...] | None = None
+    ) -> Iterator[tuple[str, list[str], Result, str | None]]:
+        """Each method's work on these rows: its name, the products, the result and, if it fell back, the traceback.
+
+        A fault in one product, or in one method, spares the others.
+        """
+        run, products = self.run(rows), np.unique(rows.product)
+        names = self._job.catalogue.products["product"].gather(products).to_list()
+        for name in methods or self._job.options.methods:
+            try:
+                result = work(run, name, name)
+            except InputError:
+                raise
+            except Exception:
+                failure, self._attempts = traceback.format_exc(), self._attempts + 1
+                if len(products) == 1 or self._attempts > _MOST_ATTEMPTS:
+                    yield name, names, work(run, name, None), failure
+                else:
+                    is_early = rows.product < products[len(products) // 2]
+                    for half in (is_early, ~is_early):
+                        yield from self.attempt(rows.select(half), work, (name,))
+            else:
+                yield name, names, result, None
+
+
+def _within(rows: Rows, weeks: range) -> Rows:
+    within = (rows.week >= weeks.start) & (rows.week < weeks.stop)
+    return rows if within.all() else rows.select(within)
+
+
+def _divide(rows: Rows, pairs: int) -> list[Rows]:
+    """Into blocks of whole products, each of about this many pairs."""
+    if not len(rows.product):
+        return []
+    first, width = rows.product.min(), rows.store.max() + 1
+    present = np.zeros((rows.product.max() + 1 - first, width), dtype=bool)
+    present[rows.product - first, rows.store] = True
+    ends = np.cumsum(present.sum(axis=1))
+    count = -(-ends[-1] // pairs)
+    numbers = ((ends - 1).clip(0) * count // ends[-1]).astype(np.uint16)[rows.product - first]
+    if (numbers[1:] < numbers[:-1]).any():
+        order = np.argsort(numbers, kind="stable")
+        rows, numbers = rows.select(order), numbers[order]
+    bounds = np.unique(np.searchsorted(numbers, np.arange(count + 1)))
+    return [rows.select(slice(start, stop)) for start, stop in pairwise(bounds)]

@@ -1,0 +1,58 @@
+"""What takes all the batches: the categories' forecasts."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from casp.engine.job import Job
+from casp.engine.threads import one_blas_thread
+from casp.model.uncertainty.categories import GROUPINGS, CategoryPart, category_sums
+from casp.tables import Tables, as_table
+
+
+def combine(job: Job, sums: Iterable[list[CategoryPart]]) -> Tables:
+    """`sums` are those of every batch."""
+    catalogue, alike, frames = job.catalogue, defaultdict(list), []
+    for part in (part for parts in sums for part in parts):
+        alike[part.fit, part.method].append(part)
+    labels = catalogue.hierarchy.labels
+    groupings = [name for name in GROUPINGS if catalogue.products[name].is_not_null().any()]
+    with one_blas_thread():
+        for (_, method), parts in alike.items():
+            for grouping in groupings:
+                for (origin, ahead), names, units, made, scored, actual in category_sums(
+                    parts, catalogue.products[grouping], len(labels) - 1
+                ):
+                    rows = labels[units].with_columns(
+                        category=names,
+                        method=pl.lit(method),
+                        grouping=pl.lit(grouping),
+                        origin=catalogue.date(origin),
+                        week=catalogue.date(origin + ahead),
+                        horizon=ahead,
+                        mean=made.mean,
+                        actual=actual,
+                    )
+                    for quantile in sorted(set(job.options.quantiles)) or [_aims(job, rows, grouping)]:
+                        amounts = {
+                            "forecast": made.quantile(quantile),
+                            "scored_forecast": scored.quantile(quantile) + 0 * actual,
+                        }
+                        frames.append(rows.with_columns(quantile=np.full(len(rows), quantile), **amounts))
+    return Tables(category_forecasts=as_table("category_forecasts", pl.concat(frames))) if frames else Tables()
+
+
+def _aims(job: Job, rows: pl.DataFrame, grouping: str) -> np.ndarray:
+    """Each row's service level: that of the most particular rule for its category or chain."""
+    probability = np.full(len(rows), job.options.probability)
+    for rule in sorted(job.options.overrides, key=lambda rule: (rule.category is not None, rule.chain is not None)):
+        if rule.product is None and (rule.category is None or grouping == "category"):
+            fits = [
+                rows[name].eq_missing(value).to_numpy()
+                for name in ("category", "chain")
+                if (value := getattr(rule, name))
+            ]
+            probability[np.all(fits, axis=0)] = rule.probability
+    return probability

@@ -1,0 +1,104 @@
+"""Sales divided, week by week, into what a group's members share and each member's own level.
+
+The members are a product's stores, or a category's products. A member's sales are counts with the mean
+`index * level * lift` and the variance `grain * mean + dispersion * mean^2`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from casp.model.arrays import TINY, Array, Groups, Mask, zero_gaps
+from casp.model.tuning import LevelTuning
+
+_INDEX_RETENTION = 0.8
+_RUN_RETENTION, _NEW_LEVEL_RETENTION, _LARGEST_RUN_STEP = 0.75, 0.4, 2.4
+_DISPERSION_PRIOR = 2.0  # weeks
+_LEAST_DISPERSION = 1e-4
+_USUAL_WAIT = 3.0  # expected sales; a longer wait for the first sale means that the store did not have the product
+
+
+@dataclass(frozen=True)
+class Levels:
+    """All as known once that week has passed."""
+
+    level: Array  # (weeks, members)
+    level_variance: Array  # relative
+    dispersion: Array
+    sales: Array  # the week's sales, and its index * lift, both times the week's weight:
+    exposure: Array  # their ratio over any weeks is the level in those weeks
+    index: Array  # (weeks, groups)
+    precision: Array  # (weeks, groups): over a relative variance of the index, per unit of index; 0 with no data
+
+
+def filter_levels(
+    units: Array, lift: Array, size: Array, grain: Array, waiting: Mask, groups: Groups, tuning: LevelTuning
+) -> Levels:
+    """A gamma-Poisson filter: level = (discounted sales + a) / (discounted exposure + a / size).
+
+    Arguments are (weeks, members). `units` is NaN where unknown, `size` is the level expected with no evidence, and
+    `waiting` marks the weeks before a first sale in which there could have been one.
+    """
+    seen, units = ~np.isnan(units), zero_gaps(units)
+    first = seen & (np.cumsum(seen, axis=0, dtype=np.int16) == 1)
+    # A series begins with a sale, so that one unit is no evidence of its rate.
+    units = np.where(first, np.maximum(units - grain, 0), units)
+    lift, members = lift * seen, units.shape[1]
+    found = Levels(*np.zeros((5, *units.shape)), *np.zeros((2, len(units), len(groups))))
+    sales, exposure, new_sales, new_exposure, run, wait, squares, count = np.zeros((8, members))
+    dispersion, usual, prior = np.full(members, tuning.dispersion), np.zeros(len(groups)), tuning.prior_sales
+    typical, any_first, any_waiting = dispersion.copy(), first.any(axis=1), waiting.any(axis=1)
+    for week, (y, factor, unit, here) in enumerate(zip(units, lift, grain, seen, strict=True)):
+        evidence = sales + prior
+        expected = factor * evidence / (exposure + prior / size[week])
+        if any_first[week]:
+            usual = np.where(usual > 0, usual, groups.sum(y + unit * here) / (groups.sum(expected) + TINY))
+        noise = dispersion + 1 / evidence
+        weight = 1 / (unit + noise * expected * usual[groups.of])
+        precision = groups.sum(weight * expected)
+        mean = expected * (groups.sum(weight * y) / (precision + TINY))[groups.of]
+        # A member's first weeks may lie anywhere.
+        limited = np.minimum(
+            y, mean + tuning.odd_week * (np.sqrt(mean * (unit + noise * mean)) + unit) + y * first[week]
+        )
+        index = groups.sum(weight * limited) / (precision + TINY)
+        usual += np.where(precision > 0, (1 - _INDEX_RETENTION) * (index - usual), 0)
+
+        base = factor * index[groups.of]
+        mean = expected * index[groups.of]
+        weight = 1 / (unit + dispersion * (mean + (limited - mean) * first[week]))
+        score = (y - mean) / np.sqrt(mean * (unit + noise * mean) + TINY * unit * unit)
+        kept = 1 - (1 - tuning.retention) * here
+        found.sales[week], found.exposure[week] = weight * limited, weight * base
+        sales, exposure = kept * sales + found.sales[week], kept * exposure + found.exposure[week]
+        if any_first[week]:
+            trust = first[week] * np.exp(-wait / _USUAL_WAIT) * (wait > 0)
+            sales, exposure = sales + trust, exposure + trust * wait / size[week]
+        if any_waiting[week]:
+            wait += waiting[week] * usual[groups.of] * size[week] / unit
+
+        # An odd week counts only up to a limit, but a run of errors on one side is a break, and is followed.
+        run = _RUN_RETENTION * run + np.clip(score, -_LARGEST_RUN_STEP, _LARGEST_RUN_STEP)
+        new_sales, new_exposure = _NEW_LEVEL_RETENTION * new_sales + y, _NEW_LEVEL_RETENTION * new_exposure + base
+        excess = np.abs(run) * np.sqrt(1 - _RUN_RETENTION**2) - tuning.break_score
+        if len(broken := np.flatnonzero((excess > 0) & (base > 0))):
+            trust, worth = np.minimum(excess[broken], 1), 2 / (unit + dispersion * new_sales)[broken]
+            sales[broken] = (1 - trust) ** 3 * sales[broken] + trust * worth * new_sales[broken]
+            exposure[broken] = (1 - trust) ** 3 * exposure[broken] + trust * worth * new_exposure[broken]
+
+        # Squared errors beyond a Poisson's, which a slow seller's weeks say little about.
+        informative = (dispersion * mean * weight) ** 2 * ~first[week]
+        beyond = np.minimum(score * score, tuning.odd_week**2) * (unit + noise * mean) - unit
+        kept = 1 - (1 - tuning.dispersion_retention) * here
+        squares = kept * squares + informative * (beyond / (mean + TINY * unit) - 1 / evidence)
+        count = kept * count + informative
+        if week % 4 == 0:
+            typical = ((groups.sum(squares) + tuning.dispersion) / (groups.sum(count) + 1))[groups.of]
+        dispersion = np.maximum(
+            (squares + _DISPERSION_PRIOR * typical) / (count + _DISPERSION_PRIOR), _LEAST_DISPERSION
+        )
+
+        found.level_variance[week] = 1 / (sales + prior)
+        found.level[week], found.dispersion[week] = (sales + prior) / (exposure + prior / size[week]), dispersion
+        found.index[week], found.precision[week] = index, precision
+    return found
