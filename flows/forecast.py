@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from flows.fields import with_form
 from tasks.forecast import report_forecast, show_forecast
-from tasks.model import check_failures, forecast_pieces
+from tasks.model import check_failures, combine_pieces, forecast_pieces, learn_catalogue
 from tasks.prefect_server.flow import casp_flow
 from tasks.prepare import plan_pieces, read_inputs, snapshot_sales, survey_sales
 from tasks.publish import Outcome, finish, publish_parquet, store_results, write_outputs
@@ -41,8 +41,10 @@ def run_model(work: Work) -> None:
     snapshot_sales(work)
     survey_sales(work)
     plan_pieces(work)
+    learn_catalogue(work)
     forecast_pieces(work)
     check_failures(work)
+    combine_pieces(work)
 
 
 def run_forecast(work: Work) -> Outcome:

@@ -6,11 +6,11 @@ from typing import Any
 
 from flows.forecast import run_forecast
 from flows.load import load_flow
-from tasks.monitor import score_published
+from tasks.monitor import flag_drift, judge_adjustments, score_published
 from tasks.prefect_server.flow import casp_flow
 from tasks.runs.request import check_request
 from tasks.runs.work import open_work
-from tasks.weekly import check_feed, conclude, date_of_run, flag_drift
+from tasks.weekly import check_feed, conclude, date_of_run
 from tasks.workspace import Workspace
 
 
@@ -30,4 +30,5 @@ def weekly_flow(workspace: str = ".", run_date: date | None = None, force: bool 
     check_feed(place, day, force=force)
     with open_work(check_request(workspace, "forecast", {}, as_of=day, by_weekly_job=True)) as work:
         outcome = run_forecast(work)
-        return conclude(outcome, flag_drift(score_published(place)))
+        judge_adjustments(work)
+        return conclude(outcome, flag_drift(score_published(work)))

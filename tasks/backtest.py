@@ -1,7 +1,5 @@
 """The steps that only a backtest has: scoring it, its report and its summary."""
 
-from itertools import groupby
-
 import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
@@ -28,15 +26,14 @@ def score_backtest(work: Work) -> None:
     results, own = work.results(), work.inputs().get("own_forecasts")
     if own is not None:
         results.save_frames(OWN, scoring.own_tables(results.tables(), own, OWN).by_name())
-    batches = [[piece.name for piece in group] for _, group in groupby(work.pieces(), lambda piece: piece.batch)]
     pooled = {"metrics": pl.DataFrame(), "order_metrics": pl.DataFrame()}
-    with progress(len(batches), "Scoring batches") as advance:
-        for names in batches:
-            tables = results.tables(names)
+    with progress(len(work.pieces()), "Scoring batches") as advance:
+        for piece in work.pieces():
+            tables = results.tables([piece.name])
             if own is not None:
                 tables = _with_own(tables, results.tables([OWN]))
             scores = _score(tables, work.options())
-            results.save_frames(f"scores of {names[0]}", scores)
+            results.save_frames(f"scores of {piece.name}", scores)
             for name, so_far in pooled.items():
                 pooled[name] = scoring.pool_products(pl.concat([scores[name], so_far], how="diagonal"))
             advance()
@@ -73,7 +70,7 @@ def report_backtest(work: Work, run: Run) -> None:
     """Write the HTML report, and leave the loss ratios and plots in the UI."""
     results = work.results()
     tables = results.tables() | {name: results.scan(name) for name in (*TABLES["backtest"], "weekly_losses")}
-    write_backtest_report(run.report(work.request.workspace), run_info(run), tables)
+    write_backtest_report(run.report(work.request.workspace), run_info(run), tables, work.snapshot().products)
     publish_backtest_artifacts(run_info(run), tables)
 
 

@@ -5,14 +5,14 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from tasks.loading import quality_summary
-from tasks.report import Background, publish_forecast_artifacts, write_forecast_report
-from tasks.runs.reporting import run_info
+from tasks.report import publish_forecast_artifacts, write_forecast_report
+from tasks.runs.reporting import background, run_info
 from tasks.runs.work import Work
 from tasks.terminal.compare import compare_runs
 from tasks.terminal.console import say, show_table
 from tasks.terminal.orders import show_order_lines
 from tasks.warehouse import connect
-from tasks.warehouse.runs import Run, current_run, final_forecasts, list_runs, scan_table
+from tasks.warehouse.runs import Run, current_run, list_runs, scan_table
 
 ROWS_SHOWN = 10
 QUANTILES_SHOWN = 5
@@ -21,13 +21,15 @@ QUANTILES_SHOWN = 5
 @task(name="write report and artifacts", cache_policy=NO_CACHE)
 def report_forecast(work: Work, run: Run) -> None:
     """Write the HTML report, and leave the orders, the spikes and the data's quality in the UI."""
-    workspace, snapshot, tables = work.request.workspace, work.snapshot(), work.results().tables()
-    with connect(workspace) as connection:
-        earlier = [other for other in final_forecasts(list_runs(connection)) if other.origin < run.origin]
-        previous = scan_table(connection, earlier[-1], "orders", work.folder, earlier[-1].method) if earlier else None
-    sales = [pl.scan_parquet(batch, glob=False) for batch in snapshot.batches]
-    background = Background(snapshot.stores, None, sales, previous)
-    write_forecast_report(run.report(workspace), run_info(run), tables, background)
+    workspace, tables, previous, last_week = work.request.workspace, work.results().tables(), None, None
+    if earlier := work.published_before():
+        with connect(workspace) as connection:
+            previous = scan_table(connection, earlier[-1], "orders", work.folder, earlier[-1].method)
+    if (published := work.earlier("published_with_actuals")) is not None:
+        of_week = published.filter(level="store", horizon=1, week=run.origin)
+        last_week = of_week.unique(["product", "unit"]).select("product", "unit", "week", "mean", "actual")
+    beside = background(work.snapshot(), previous_orders=previous, last_week=last_week)
+    write_forecast_report(run.report(workspace), run_info(run), tables, beside)
     publish_forecast_artifacts(run_info(run), tables, quality_summary(workspace))
 
 

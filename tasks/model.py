@@ -1,5 +1,6 @@
 """The steps that run the model."""
 
+from collections import Counter
 from concurrent.futures import CancelledError
 from typing import Any
 
@@ -10,6 +11,17 @@ from prefect.states import Cancelled
 from casp.errors import InputError
 from tasks.executors.threads import in_parallel
 from tasks.runs.work import Piece, Work
+from tasks.terminal.console import log
+
+# Every block of products goes through these in turn, so all three are under way for as long as any batch is.
+STEPS = ("side information", "K and spikes", "CASP")
+TRACEBACKS_LOGGED = 20
+
+
+@task(name="learn from the catalogue", cache_policy=NO_CACHE)
+def learn_catalogue(work: Work) -> None:
+    """Fit what products share, on a sample of them. What an earlier run learnt from the same sales is used again."""
+    work.learnt()
 
 
 @task(name="forecast a batch", task_run_name="forecast {piece.name}", cache_policy=NO_CACHE)
@@ -22,23 +34,44 @@ def forecast_piece(work: Work, piece: Piece) -> Any:
     return None
 
 
-def forecast_pieces(work: Work) -> None:
-    """One task run for each piece."""
+def forecast_pieces(work: Work, steps: tuple[str, ...] = STEPS) -> None:
+    """One task run for each piece, inside one for each of the model's steps, which logs that step's time."""
 
-    def run(piece: Piece) -> None:
+    def run_step() -> None:
+        forecast_pieces(work, steps[1:])
+        seconds = sum(summary.seconds.get(steps[0], 0) for summary in work.summaries())
+        log(f"{steps[0]} took {seconds:.1f} s of processor time over all batches.")
+
+    def run_piece(piece: Piece) -> None:
         forecast_piece(work, piece)
 
-    in_parallel(run, work.pieces(), work.executor().slots, "Fitting batches", work.stop)
+    if steps:
+        task(run_step, name=steps[0], task_run_name=steps[0], cache_policy=NO_CACHE)()
+    else:
+        in_parallel(run_piece, work.pieces(), work.executor().slots, "Fitting batches", work.stop)
 
 
 @task(name="check for failed products", cache_policy=NO_CACHE)
 def check_failures(work: Work) -> None:
-    """Stop the run if most products failed: their fallbacks would hide a fault of the program."""
+    """Log why products failed, and stop the run if most did: their fallbacks would hide a fault of the program."""
+    failures = [failure for summary in work.summaries() for failure in summary.failures]
+    first = {traceback: f"{method} failed for {product}" for method, product, traceback in reversed(failures)}
+    tracebacks = Counter(traceback for *_, traceback in failures).most_common(TRACEBACKS_LOGGED)
+    details = [
+        f"{first[traceback]}{f' and {count - 1:,} more' * (count > 1)}:\n{traceback}" for traceback, count in tracebacks
+    ]
+    for text in details:
+        log(text, is_error=True)
     results = work.results()
-    failed, products = results.fallbacks(), results.products()
-    if failed.height > products / 2:
-        product, message = failed.row(0)
+    failed, products = results.fallbacks(work.options().methods[0]).height, results.products()
+    if details and failed > products / 2:
         raise InputError(
-            f"The model failed for {failed.height:,} of {products:,} products, so nothing was stored or published. "
-            f"The first is {product}: {message}"
+            f"The model failed for {failed:,} of {products:,} products, so nothing was stored or published. "
+            f"This is a fault of casp, not of your data.\n{details[0]}"
         )
+
+
+@task(name="add up categories", cache_policy=NO_CACHE)
+def combine_pieces(work: Work) -> None:
+    """Forecast categories and departments from the batches' sums, allowing for products that err together."""
+    work.combine()

@@ -33,6 +33,7 @@ def survey_sales(work: Work) -> None:
 @task(name="plan batches", cache_policy=NO_CACHE)
 def plan_pieces(work: Work) -> None:
     """Check the options and the input files against the sales, and list the pieces of work."""
+    work.job()
     work.results()
     if work.resumed:
         say(f"Resuming an interrupted backtest: {work.resumed} of {len(work.pieces())} batches are done.")

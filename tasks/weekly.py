@@ -4,7 +4,6 @@ from datetime import date
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import polars as pl
 from prefect import State, get_client, task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
@@ -17,8 +16,6 @@ from tasks.report import publish_table_artifact
 from tasks.terminal.console import complain, say
 from tasks.workspace import Workspace
 from tasks.workspace.settings import read_settings
-
-DRIFTS_NAMED = 5
 
 
 @task(name="find the run's date", cache_policy=NO_CACHE)
@@ -53,36 +50,6 @@ def check_feed(workspace: Workspace, day: date, *, force: bool) -> None:
             f"{problems} No forecast was published. To overrule this, run the weekly deployment with `force` "
             "switched on, or `casp weekly --force`. The limits are under [source] in casp.toml."
         )
-
-
-@task(name="flag drift", cache_policy=NO_CACHE)
-def flag_drift(scores: pl.DataFrame) -> str | None:
-    """Show the scores of earlier forecasts in the UI, and warn of those that drift.
-
-    Returns the warning if all products together drift. Among many products, a few stray in any week.
-    """
-    if scores.is_empty():
-        say("No earlier forecast has sales to be scored against yet.")
-        return None
-    scores = scores.sort(~pl.col("drifting"), pl.col("product").is_not_null(), maintain_order=True)
-    is_general = scores.filter("drifting")["product"].has_nulls()
-    first = ["product", "level", "drifting", "coverage", "quantile", "bias"]
-    scores = scores.select(*first, pl.exclude(first)).with_columns(pl.col("product").fill_null("all products"))
-    publish_table_artifact(
-        "published-forecast-scores", scores, "Earlier forecasts against the sales that have arrived."
-    )
-    drifting = scores.filter("drifting")
-    if drifting.is_empty():
-        say("Earlier forecasts show no drift in coverage or bias.")
-        return None
-    lines = [
-        f"  {row['product']}, {row['level']} level, horizon {row['horizon']}: the {row['quantile']:g} quantile "
-        f"covered {row['coverage']:.0%}, bias {'unknown' if row['bias'] is None else format(row['bias'], '+.0%')}"
-        for row in drifting.head(DRIFTS_NAMED).iter_rows(named=True)
-    ]
-    summary = "\n".join([f"Earlier forecasts are drifting in {drifting.height} of {scores.height} scores:", *lines])
-    complain(f"Warning: {summary}")
-    return summary if is_general else None
 
 
 def conclude(forecast: Any, drift: str | None) -> Any:

@@ -1,47 +1,21 @@
--- One row per published forecast of one of the latest $weeks weeks with sales, with what was then sold.
+-- One row per published forecast of a week in `outcomes`, with what was then sold.
+-- `outcomes` has the sales that count, by week, store and product, and `final_runs` each week's run and its method.
 -- An aggregate is judged on the stores that were both forecast and reported, and its forecast is cut to their share.
-with recent as (
-    select
-        week,
-        store,
-        product,
-        units,
-        out_of_stock
-    from sales
-    where week > (select max(store_weeks.week) from store_weeks) - 7 * $weeks::integer
-),
-
-final_runs as (
-    select run_id
-    from runs
-    where kind = 'forecast' and published_at is not null
-    qualify row_number() over (partition by origin order by published_at desc) = 1
-),
-
-published as (
+with published as (
     select forecasts.*
     from forecasts
-    inner join final_runs on forecasts.run_id = final_runs.run_id
-    where forecasts.week in (select recent.week from recent)
+    inner join final_runs on forecasts.run_id = final_runs.run_id and forecasts.method = final_runs.method
+    where forecasts.week in (select distinct outcomes.week from outcomes)
 ),
 
-reporting as (
-    select distinct
-        week,
-        store
-    from recent
-),
-
--- Feeds omit zero sales, so a store that reported other products sold none of this one.
-outcomes as (
+of_stores as (
     select
         published.*,
-        coalesce(recent.units, if($absent_is_zero::boolean, 0, null)) as sold
+        outcomes.actual as sold
     from published
-    inner join reporting on published.week = reporting.week and published.unit = reporting.store
-    left join recent
-        on published.week = recent.week and published.unit = recent.store and published.product = recent.product
-    where published.level = 'store' and recent.out_of_stock is not true
+    inner join outcomes
+        on published.week = outcomes.week and published.unit = outcomes.store and published.product = outcomes.product
+    where published.level = 'store' and outcomes.actual is not null
 ),
 
 memberships as (
@@ -55,26 +29,23 @@ memberships as (
         store,
         'total' as level,
         'total' as unit
-    from reporting
+    from outcomes
 ),
 
 store_totals as (
     select distinct
         run_id,
-        method,
         product,
         unit as store,
         week,
         mean,
         sold
-    from outcomes
-    where sold is not null
+    from of_stores
 ),
 
 sums as (
     select
         totals.run_id,
-        totals.method,
         totals.product,
         memberships.level,
         memberships.unit,
@@ -83,7 +54,7 @@ sums as (
         sum(totals.mean) as mean
     from store_totals as totals
     inner join memberships on totals.store = memberships.store
-    group by totals.run_id, totals.method, totals.product, memberships.level, memberships.unit, totals.week
+    group by totals.run_id, totals.product, memberships.level, memberships.unit, totals.week
 )
 
 select
@@ -97,8 +68,7 @@ select
     forecast,
     mean,
     sold as actual
-from outcomes
-where sold is not null
+from of_stores
 union all
 select
     published.method,
@@ -115,7 +85,6 @@ from published
 inner join sums
     on
         published.run_id = sums.run_id
-        and published.method = sums.method
         and published.product = sums.product
         and published.level = sums.level
         and published.unit = sums.unit

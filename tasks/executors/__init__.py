@@ -1,10 +1,15 @@
 """Where the model runs: in this process, in worker processes on this machine, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
+from threading import Event
 from typing import Any, Protocol, TypeVar
 
 Result = TypeVar("Result")
+
+_closed: ContextVar[Event | None] = ContextVar("closed", default=None)
 
 
 class Executor(Protocol):
@@ -20,10 +25,24 @@ class Executor(Protocol):
 
 
 class InProcess:
-    slots = 1
+    """The caller's own threads. A long function should call `check_cancelled` now and then."""
+
+    def __init__(self, slots: int = 1) -> None:
+        self.slots = slots
+        self._closed = Event()
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        _closed.set(self._closed)
+        check_cancelled()
         return function(*arguments)
+
+    def close(self) -> None:
+        self._closed.set()
+
+
+def check_cancelled() -> None:
+    if (closed := _closed.get()) and closed.is_set():
+        raise CancelledError
 
 
 @contextmanager
@@ -40,4 +59,5 @@ def open_executor(dask_address: str | None, batches: int, warm_up: Callable[[], 
         with closing(Pool(warm_up, batches)) as workers:
             yield workers
     else:
-        yield InProcess()
+        with closing(InProcess()) as threads:
+            yield threads

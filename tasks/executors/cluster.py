@@ -1,5 +1,6 @@
 """An existing Dask cluster. Data goes to the workers and results come back over Dask's own connections."""
 
+import pickle
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -30,7 +31,7 @@ class Cluster:
 
         try:
             # Arguments travel with the task, not by `scatter`, so the scheduler can resend them if a worker dies.
-            future = self._client.submit(function, *arguments, pure=False)
+            future = self._client.submit(_call_pickled, pickle.dumps((function, arguments)), pure=False)
             while True:
                 try:
                     return cast(Result, future.result(timeout=5))
@@ -53,6 +54,12 @@ class Cluster:
                 raise InputError(f"The Dask cluster has had no worker for {WORKERLESS_SECONDS:.0f} seconds.")
             time.sleep(0.5)
         return int(threads)
+
+
+def _call_pickled(call: bytes) -> Any:
+    """Dask would search plain arguments for tasks of its own, and its scheduler would unpack them."""
+    function, arguments = pickle.loads(call)
+    return function(*arguments)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-import casp
+from tasks.runs.kept import model_version
 from tasks.runs.request import RunRequest
 from tasks.workspace import Workspace
 from tasks.workspace.files import wait_for_lock
@@ -49,11 +49,10 @@ def _remove(folder: Path) -> None:
 
 def _fingerprint(request: RunRequest, data_version: str) -> str:
     asked = request.kind, request.as_of, request.backtest_weeks, request.options, request.names_methods, request.columns
-    digest = hashlib.sha256(repr((data_version, asked)).encode())
+    digest = hashlib.sha256(repr((data_version, model_version(), asked)).encode())
     # A user's own forecasts are scored afterwards, so mending that file does not cost the finished pieces.
     inputs = [(kind, path) for kind, path in request.inputs.items() if kind != "own_forecasts"]
-    model = [("model", path) for path in sorted(Path(casp.__file__).parent.rglob("*.py"))]
-    for name, path in (*inputs, *model):
+    for name, path in inputs:
         with path.open("rb") as file:
             digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:24]

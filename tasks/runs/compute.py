@@ -1,80 +1,70 @@
-"""What workers do. Everything arrives and leaves as bytes, so a worker needs no disk and no warehouse.
+"""What workers do. Sales arrive and tables leave as bytes, so a worker needs no disk and no warehouse."""
 
-The model and pandera are imported inside the functions: a process that only hands out the work never pays for them.
-"""
-
-import pickle
-from dataclasses import replace
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
 from io import BytesIO
-from typing import Any
 
 import polars as pl
 
-from casp.options import Options
-from casp.survey import Survey
+from casp import engine
+from casp.model.arrays import Array
+from casp.model.uncertainty.categories import CategoryPart
+from casp.tables import Tables
+from schemas.outputs import check_table
+from tasks.executors import check_cancelled
 
-# Input files that grow with the number of products. A batch is sent only its own rows of them.
-BY_PRODUCT = ("plan", "eta", "stock")
-Jobs = dict[tuple[str, ...], bytes]
 Parquets = dict[str, bytes]
 
 
+@dataclass(frozen=True)
+class BatchSummary:
+    """What a batch leaves beside its tables."""
+
+    sums: list[CategoryPart]  # for the categories' forecasts
+    failures: list[tuple[str, str, str]]  # method, product and traceback
+    seconds: dict[str, float]  # by step of the model
+
+
 def warm_up() -> None:
-    """Do the imports, and the work that pandera puts off until its first validation."""
-    import casp.engine
-    from schemas.outputs import check_table
-
-    for name, table in casp.Tables().by_name().items():
-        check_table(name, table)
+    """Importing this module is most of it. pandera puts more work off until its first validation."""
+    check_table("notes", pl.DataFrame({"note": [""]}))
 
 
-def create_jobs(
-    options: Options,
-    survey: Survey,
-    drivers: list[str],
-    weeks: int | None,
-    frames: dict[str, pl.DataFrame],
-    batches: list[pl.Series],
-) -> tuple[Jobs, list[Parquets]]:
-    """A pickled job for the quick methods together and for each slow, dense one; and each batch's input rows.
+def forecast_batch(
+    job: engine.Job,
+    learnt: engine.Learnt,
+    sales: bytes,
+    adjustment_sums: dict[str, Array] | None,
+    scored_since: date | None,
+) -> tuple[Parquets, BatchSummary]:
+    """A Parquet file for each result table that has rows, validated; and for the `outcomes` from `scored_since` on."""
+    seconds: Counter[str] = Counter()
 
-    `batches` holds the products of each batch.
-    """
-    from casp.engine import Job
-    from casp.model.uncertainty.rules import DENSE_METHODS
+    @contextmanager
+    def step(name: str) -> Iterator[None]:
+        check_cancelled()
+        start = time.thread_time()
+        yield
+        seconds.update({name: time.thread_time() - start})
 
-    job = Job.create(options, survey, drivers=drivers, backtest_weeks=weeks, **frames)
-    inputs = {kind: rows for kind in BY_PRODUCT if (rows := getattr(job, kind)) is not None}
-    shares = {kind: _share_out(rows, batches) for kind, rows in inputs.items()}
-    quick = tuple(method for method in options.methods if method not in DENSE_METHODS)
-    groups = [quick, *((method,) for method in options.methods if method in DENSE_METHODS)]
-    bare: dict[str, Any] = dict.fromkeys(inputs)
-    jobs: Jobs = {
-        methods: pickle.dumps(replace(job, options=job.options.model_copy(update={"methods": methods}), **bare))
-        for methods in groups
-        if methods
-    }
-    return jobs, [{kind: parts[number] for kind, parts in shares.items()} for number in range(len(batches))]
+    rows = pl.read_parquet(sales)
+    batch = engine.run_batch(job, learnt, rows, step=step, adjustment_sums=adjustment_sums)
+    tables = checked(batch.tables)
+    if scored_since:
+        tables["outcomes"] = to_parquet(engine.outcomes(job, rows).filter(pl.col("week") >= scored_since))
+    return tables, BatchSummary(batch.sums, list(batch.failures), dict(seconds))
 
 
-def _share_out(rows: pl.DataFrame, batches: list[pl.Series]) -> list[bytes]:
-    """Each batch's rows. Those that name no product are about all products."""
-    numbers = {product: number for number, products in enumerate(batches) for product in products}
-    batch = pl.col("product").replace_strict(numbers, default=None, return_dtype=pl.Int32)
-    parts = {number: part for (number,), part in rows.group_by(batch)}
-    return [
-        to_parquet(pl.concat(parts.get(key, rows.clear()) for key in (None, number))) for number in range(len(batches))
-    ]
+def sum_adjustments(job: engine.Job, learnt: engine.Learnt, sales: bytes) -> dict[str, Array]:
+    return engine.sum_adjustments(job, learnt, pl.read_parquet(sales))
 
 
-def forecast_batch(job: bytes, sales: bytes, inputs: Parquets) -> Parquets:
-    """From Parquet files of sales and other inputs to one for each result table that has rows, validated."""
-    from casp.engine import run_batch
-    from schemas.outputs import check_table
-
-    whole_job = replace(pickle.loads(job), **{kind: pl.read_parquet(rows) for kind, rows in inputs.items()})
-    tables = run_batch(whole_job, pl.read_parquet(sales)).by_name()
-    return {name: to_parquet(check_table(name, table)) for name, table in tables.items() if table.height}
+def checked(tables: Tables) -> Parquets:
+    return {name: to_parquet(check_table(name, table)) for name, table in tables.by_name().items() if table.height}
 
 
 def to_parquet(table: pl.DataFrame) -> bytes:

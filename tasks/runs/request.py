@@ -16,7 +16,7 @@ from tasks.workspace import Workspace
 from tasks.workspace.outputs import check_output
 from tasks.workspace.settings import read_settings
 
-BACKTEST_METHODS = ("casp", "casp-step1", "naive-factor", "poet", "unshrunk", "seasonal-naive")
+BACKTEST_METHODS = ("casp", "casp-step1", "naive-factor", "poet", "unshrunk", "moving-average", "seasonal-naive")
 MAX_BACKTEST_WEEKS = 520
 
 

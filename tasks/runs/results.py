@@ -1,13 +1,15 @@
 """A run's results on disk before they are stored: one folder of Parquet files for each finished piece of work."""
 
+import pickle
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 
 from casp.tables import SCHEMAS
-from tasks.runs.compute import to_parquet
+from tasks.runs.compute import BatchSummary, to_parquet
 from tasks.workspace.files import atomic_path
 
 
@@ -22,18 +24,21 @@ class ResultFiles:
     def has(self, piece: str) -> bool:
         return (self._folder / piece).exists()
 
-    def save(self, piece: str, tables: Mapping[str, bytes]) -> None:
+    def save(self, piece: str, tables: Mapping[str, bytes], summary: BatchSummary | None = None) -> None:
         """A piece's folder appears only once it is complete, and replaces any earlier one."""
         partial = self._folder / f"{piece}.partial"
         for folder in (partial, self._folder / piece):
             shutil.rmtree(folder, ignore_errors=True)
         partial.mkdir()
-        for name, parquet in tables.items():
+        for name, parquet in {**tables, "summary": pickle.dumps(summary)}.items():
             with atomic_path(partial / name) as path:
                 path.write_bytes(parquet)
         partial.rename(self._folder / piece)
         if piece not in self._pieces:
             self._pieces.append(piece)
+
+    def summary(self, piece: str) -> BatchSummary:
+        return cast(BatchSummary, pickle.loads((self._folder / piece / "summary").read_bytes()))
 
     def save_frames(self, piece: str, tables: Mapping[str, pl.DataFrame]) -> None:
         self.save(piece, {name: to_parquet(table) for name, table in tables.items()})
@@ -56,9 +61,10 @@ class ResultFiles:
     def products(self) -> int:
         return int(self.scan("models").select(pl.n_unique("product")).collect().item())
 
-    def fallbacks(self) -> pl.DataFrame:
-        """Each product for which a method failed, with the first `message`."""
-        failed = self.scan("models").filter(status="fallback").select("product", "message")
+    def fallbacks(self, method: str | None = None) -> pl.DataFrame:
+        """Each product for which this method failed, or any did, with the first `message`."""
+        failed = self.scan("models").filter(pl.col("method").eq(method) if method else True, status="fallback")
+        failed = failed.select("product", "message")
         return failed.unique("product", keep="first", maintain_order=True).collect()
 
     def tables(self, pieces: Iterable[str] | None = None) -> dict[str, pl.LazyFrame]:

@@ -4,46 +4,49 @@ It needs no Prefect, so a command can begin it while its server is still startin
 same steps, and find them done or under way.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from threading import Thread
+from typing import Any, TypeVar
 
 import polars as pl
 
+from casp import engine
+from casp.model.schedule import weeks_needed
 from casp.options import Options
-from casp.survey import Survey, survey
+from casp.scoring.drift import RECENT_WEEKS
 from tasks.executors import Executor, open_executor
+from tasks.runs import compute
+from tasks.runs.batching import WITHOUT_POET, affordable, batch_rows
 from tasks.runs.checkpoints import checkpoint_folder
-from tasks.runs.compute import Parquets, create_jobs, forecast_batch, warm_up
+from tasks.runs.kept import Kept
 from tasks.runs.once import once
 from tasks.runs.request import RunRequest
 from tasks.runs.results import ResultFiles
 from tasks.sources import read_input
-from tasks.warehouse.runs import utc_now
+from tasks.warehouse import connect
+from tasks.warehouse.earlier import with_actuals
+from tasks.warehouse.runs import Run, final_forecasts, list_runs, utc_now
 from tasks.warehouse.snapshot import Snapshot, read_batch, take_snapshot
 from tasks.workspace.files import scratch
 
-FORECAST_BATCH_ROWS = 2_000_000
-# Smaller, since a batch is also how much an interrupted backtest can lose.
-BACKTEST_BATCH_ROWS = 200_000
-RESULT_ROWS_PER_BATCH = 2_000_000
-USUAL_WEEKS = 150
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 STOP_SECONDS = 2
-POET_BUDGET = 1e11
 
 
 @dataclass(frozen=True)
 class Piece:
-    """One batch of products under some of the methods."""
+    """One batch of products."""
 
     name: str
-    batch: Path
-    job: bytes = field(repr=False, compare=False)
-    inputs: Parquets = field(repr=False, compare=False)
+    sales: Path
+    products: pl.Series = field(repr=False, compare=False)
 
 
 class Work:
@@ -61,52 +64,70 @@ class Work:
 
     @once
     def inputs(self) -> dict[str, pl.DataFrame]:
-        request = self.request
-        return {
-            kind: read_input(path, kind, request.workspace, request.columns) for kind, path in request.inputs.items()
-        }
+        workspace, columns = self.request.workspace, self.request.columns
+        return {kind: read_input(path, kind, workspace, columns) for kind, path in self.request.inputs.items()}
 
     @once
     def snapshot(self) -> Snapshot:
         request = self.request
-        snapshot = take_snapshot(request.workspace, self.folder, as_of=request.as_of, batch_rows=_batch_rows(request))
+        weeks = weeks_needed(request.options, request.backtest_weeks)
+        snapshot = take_snapshot(
+            request.workspace, self.folder, as_of=request.as_of, weeks=weeks, batch_rows=batch_rows(request)
+        )
         self.sales_read_at = utc_now()
         return snapshot
 
     @once
-    def executor(self) -> Executor:
-        address, batches = self.request.settings.dask_address, len(self.snapshot().batches)
-        return self._workers.enter_context(open_executor(address, batches, warm_up))
+    def pieces(self) -> list[Piece]:
+        batches = list(zip(self.snapshot().batches, self.snapshot().batch_products, strict=True))
+        return [Piece(f"batch {number} of {len(batches)}", *batch) for number, batch in enumerate(batches, start=1)]
 
     @once
-    def survey(self) -> Survey:
+    def executor(self) -> Executor:
+        address = self.request.settings.dask_address
+        return self._workers.enter_context(open_executor(address, len(self.pieces()), compute.warm_up))
+
+    @once
+    def survey(self) -> engine.Survey:
         snapshot = self.snapshot()
         self.executor()  # Its workers start meanwhile.
-        return Survey.combine(survey(read_batch(batch), snapshot.drivers) for batch in snapshot.batches)
+        return engine.Survey.combine(engine.survey(read_batch(batch), snapshot.drivers) for batch in snapshot.batches)
 
     @once
     def options(self) -> Options:
-        options = self.request.options
-        if self.request.names_methods or self.poet_fits():
-            return options
-        return options.model_copy(update={"methods": tuple(name for name in options.methods if name != "poet")})
-
-    def poet_fits(self) -> bool:
-        stores = self.survey().products.group_by("product").agg(pl.max("stores"))["stores"].cast(pl.Float64)
-        return bool((stores**3).sum() * (self.request.backtest_weeks or 1) <= POET_BUDGET)
+        options, snapshot = affordable(self.request, self.survey()), self.snapshot()
+        known: dict[str, Any] = {"driver_kinds": snapshot.driver_kinds | options.driver_kinds}
+        if options.weeks_dated_by == "auto" and snapshot.weeks_dated_by == "end":
+            known["weeks_dated_by"] = "last-day"
+        return options.model_copy(update=known)
 
     @once
-    def pieces(self) -> list[Piece]:
+    def job(self) -> engine.Job:
         request, snapshot = self.request, self.snapshot()
-        frames = {kind: frame for kind, frame in self.inputs().items() if kind != "own_forecasts"}
-        products = [_products(batch) for batch in snapshot.batches]
-        arguments = self.options(), self.survey(), snapshot.drivers, request.backtest_weeks
-        jobs, shares = self.executor().call(create_jobs, *arguments, frames | {"stores": snapshot.stores}, products)
-        return [
-            Piece(f"batch {number} of {len(shares)} by {', '.join(methods)}", batch, job, share)
-            for number, (batch, share) in enumerate(zip(snapshot.batches, shares, strict=True), start=1)
-            for methods, job in jobs.items()
-        ]
+        given = {kind: frame for kind, frame in self.inputs().items() if kind != "own_forecasts"}
+        return engine.Job.create(
+            self.options(),
+            self.survey(),
+            given | {"stores": snapshot.stores, "products": snapshot.products},
+            drivers=snapshot.drivers,
+            backtest_weeks=request.backtest_weeks,
+            inventory=request.kind == "inventory",
+        )
+
+    @once
+    def learnt(self) -> engine.Learnt:
+        job = self.job()
+        is_sampled = pl.col("product").cast(pl.String).is_in(job.sample.implode())
+        parts = (read_batch(piece.sales).filter(is_sampled).cast({"product": pl.String}) for piece in self.pieces())
+        return engine.learn(job, pl.concat(parts, how="diagonal"), Kept(self.request.workspace))
+
+    @once
+    def adjustment_sums(self) -> Any:
+        """What each adjustment's products come to without it, where a fixed amount is shared among batches."""
+        if not self.job().needs_adjustment_sums:
+            return None
+        parts = self._side_by_side(lambda piece: self._call(compute.sum_adjustments, piece), self.pieces())
+        return {method: sum(part[method] for part in parts) for method in parts[0]}
 
     @once
     def results(self) -> ResultFiles:
@@ -121,8 +142,38 @@ class Work:
     @once
     def fit(self, piece: Piece) -> None:
         if not self.results().has(piece.name):
-            tables = self.executor().call(forecast_batch, piece.job, piece.batch.read_bytes(), piece.inputs)
-            self.results().save(piece.name, tables)
+            # The weekly job scores the latest weeks, and any forecast's report shows the last one's misses.
+            weeks = timedelta(weeks=RECENT_WEEKS - 1 if self.request.by_weekly_job else 0)
+            scored_since = self.snapshot().last_week - weeks if self.published_before() else None
+            tables, summary = self._call(compute.forecast_batch, piece, self.adjustment_sums(), scored_since)
+            self.results().save(piece.name, tables, summary)
+
+    def summaries(self) -> Iterator[compute.BatchSummary]:
+        return (self.results().summary(piece.name) for piece in self.pieces())
+
+    @once
+    def combine(self) -> None:
+        """Add what takes all the batches: the categories' forecasts, and each note once."""
+        results = self.results()
+        results.save("all batches", compute.checked(engine.combine(self.job(), [s.sums for s in self.summaries()])))
+        if self.options().methods != self.request.options.methods:
+            results.save_frames("size", {"notes": pl.DataFrame({"note": [WITHOUT_POET]})})
+
+    @once
+    def published_before(self) -> list[Run]:
+        """For a forecast, the one that was published for each earlier week."""
+        if self.request.kind != "forecast":
+            return []
+        last_week = self.snapshot().last_week
+        with connect(self.request.workspace) as connection:
+            return [run for run in final_forecasts(list_runs(connection)) if run.origin < last_week]
+
+    @once
+    def earlier(self, query: str) -> pl.LazyFrame | None:
+        """What those runs said of the latest weeks, with what sold."""
+        if not (outcomes := self.results().files("outcomes")):
+            return None
+        return with_actuals(self.request.workspace, query, self.published_before(), outcomes, self.folder / query)
 
     def order_lines(self) -> pl.DataFrame:
         """Those of the method that is published."""
@@ -131,9 +182,17 @@ class Work:
     def do_all(self) -> None:
         # An error is kept with its step, for the task that asks for it.
         with suppress(Exception):
-            self.results()
-            with ThreadPoolExecutor(self.executor().slots) as threads:
-                list(threads.map(self.fit, self.pieces()))
+            self.inputs()
+            self._side_by_side(self.fit, self.pieces())
+            self.combine()
+
+    def _call(self, function: Callable[..., Result], piece: Piece, *more: Any) -> Result:
+        job = self.job().of_products(piece.products)
+        return self.executor().call(function, job, self.learnt(), piece.sales.read_bytes(), *more)
+
+    def _side_by_side(self, function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+        with ThreadPoolExecutor(self.executor().slots) as threads:
+            return list(threads.map(function, items))
 
 
 _begun: list[Work] = []
@@ -161,15 +220,3 @@ def head_start(request: RunRequest) -> Iterator[None]:
         _begun.append(work)
         thread.start()
         yield
-
-
-def _products(batch: Path) -> pl.Series:
-    return pl.scan_parquet(batch, glob=False).select(pl.col("product").unique()).collect().to_series()
-
-
-def _batch_rows(request: RunRequest) -> int:
-    """Many weeks, methods, horizons and quantiles make the results far larger than the sales."""
-    options = request.options
-    results_per_series = len(options.methods) * options.horizon * (len(options.quantiles) + 2)
-    series = RESULT_ROWS_PER_BATCH // (results_per_series * (request.backtest_weeks or 1))
-    return min(BACKTEST_BATCH_ROWS if request.backtest_weeks else FORECAST_BATCH_ROWS, max(series, 1) * USUAL_WEEKS)

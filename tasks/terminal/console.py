@@ -28,6 +28,11 @@ def complain(text: str) -> None:
     _log(logging.WARNING, text)
 
 
+def log(text: str, *, is_error: bool = False) -> None:
+    """For the log of the Prefect run alone."""
+    _log(logging.ERROR if is_error else logging.INFO, text)
+
+
 def show_table(frame: "pl.DataFrame", title: str) -> None:
     """Print every row of a small frame, numbers to the right, and never cut a value short."""
     from rich import box

@@ -92,9 +92,13 @@ def add_run(connection: duckdb.DuckDBPyConnection, run: Run, files: Mapping[str,
     connection.execute(statement, {name: record[name] for name in statement.named_parameters})
     for table, paths in files.items():
         if paths:
-            rows = connection.read_parquet([glob.escape(str(path)) for path in paths], hive_partitioning=False)
+            rows = read_files(connection, paths)
             columns = map(duckdb.ColumnExpression, connection.table(table).columns[1:])
             rows.select(duckdb.ConstantExpression(run.run_id), *columns).insert_into(table)
+
+
+def read_files(connection: duckdb.DuckDBPyConnection, paths: Iterable[Path]) -> duckdb.DuckDBPyRelation:
+    return connection.read_parquet([glob.escape(str(path)) for path in paths], hive_partitioning=False)
 
 
 def mark_published(connection: duckdb.DuckDBPyConnection, run: Run) -> Run:

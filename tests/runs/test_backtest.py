@@ -4,7 +4,7 @@ import pytest
 from casp import scoring
 from casp.errors import InputError
 from flows.backtest import backtest_flow
-from tasks.runs import work
+from tasks.runs import compute
 from tasks.runs.checkpoints import checkpoint_folder, remove_checkpoints
 from tasks.runs.request import check_request
 from tasks.terminal.compare import compare_runs
@@ -75,15 +75,15 @@ def test_own_forecasts_are_scored_beside_ours_and_two_runs_can_be_compared(shop,
 
 
 def test_an_interrupted_backtest_fits_only_the_batches_that_are_left(shop, monkeypatch, capsys):
-    real, fitted = work.forecast_batch, []
+    real, fitted = compute.forecast_batch, []
 
-    def stop_at_the_third(job, batch, inputs):
+    def stop_at_the_third(job, learnt, batch, *more):
         fitted.append(pl.read_parquet(batch)["product"][0])
         if len(fitted) == 3:
             raise InputError("interrupted")
-        return real(job, batch, inputs)
+        return real(job, learnt, batch, *more)
 
-    monkeypatch.setattr(work, "forecast_batch", stop_at_the_third)
+    monkeypatch.setattr(compute, "forecast_batch", stop_at_the_third)
     with pytest.raises(InputError):
         backtest_flow(str(shop.root), weeks=3, methods=["casp"])
     run_id = backtest_flow(str(shop.root), weeks=3, methods=["casp"]).run_id

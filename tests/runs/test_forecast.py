@@ -1,17 +1,23 @@
 import json
+import logging
+import re
 from datetime import timedelta
 
 import polars as pl
 import pytest
 from pandera.errors import SchemaError
 from prefect import get_client
+from prefect.client.schemas.filters import FlowRunFilter, LogFilter
 
+from casp.errors import InputError
+from casp.model.forecasting import BlockModel
 from flows.forecast import forecast_flow
 from schemas.outputs import check_table
 from tasks.terminal.compare import compare_runs
 from tasks.warehouse import connect
 from tasks.warehouse.result_tables import TABLES
 from tasks.warehouse.runs import list_runs
+from tests.ops.support import eventually
 from tests.runs.support import (
     RETAILER,
     SALES,
@@ -68,17 +74,31 @@ def test_as_of_uses_the_weeks_dated_up_to_it_and_leaves_a_newer_forecast_publish
     assert float(total[2].replace(",", "")) == pytest.approx(before, abs=0.5)
 
 
-def test_a_failing_product_degrades_the_run_and_the_rest_go_on(shop, monkeypatch, capsys):
-    from casp.model import product
+@pytest.fixture
+def failing(monkeypatch, in_process):
+    """Make the model fail on the products with these positions."""
+    real = BlockModel.forecast
 
-    real, calls = product.Baseline, iter(range(99))
+    def fail_on(*products):
+        def forecast(self, *arguments, **keywords):
+            if set(products) & set(self.block.products):
+                raise NameError("no such variable")
+            return real(self, *arguments, **keywords)
 
-    def fail_once(*arguments, **keywords):
-        if next(calls) == 0:
-            raise FloatingPointError("no convergence")
-        return real(*arguments, **keywords)
+        monkeypatch.setattr(BlockModel, "forecast", forecast)
 
-    monkeypatch.setattr(product, "Baseline", fail_once)
+    return fail_on
+
+
+def test_a_run_in_which_most_products_fail_publishes_nothing(shop, failing):
+    failing(0, 1)
+    with pytest.raises(InputError, match=r"(?s)2 of 3 products.*Traceback.*NameError"):
+        forecast_flow(str(shop.root))
+    assert not shop.published.exists()
+
+
+def test_a_failing_product_degrades_the_run_and_the_rest_go_on(shop, failing, capsys):
+    failing(0)
     state = forecast_flow(str(shop.root), return_state=True)
 
     assert (state.is_completed(), state.name) == (True, "Degraded")
@@ -88,6 +108,14 @@ def test_a_failing_product_degrades_the_run_and_the_rest_go_on(shop, monkeypatch
     assert "1 of 3 products got a fallback forecast" in capsys.readouterr().err
     with get_client(sync_client=True) as client:
         assert client.read_flow_run(state.state_details.flow_run_id).state_name == "Degraded"
+        of_run = {"id": {"any_": [state.state_details.flow_run_id]}}
+        logs = LogFilter(flow_run_id=of_run["id"], level={"ge_": logging.ERROR})
+        [logged] = eventually(lambda: client.read_logs(logs))
+        assert re.search(r"(?s)casp failed for Coffee.*Traceback.*NameError", logged.message)
+        steps = {"side information", "K and spikes", "CASP"}
+        eventually(
+            lambda: steps <= {run.name for run in client.read_task_runs(flow_run_filter=FlowRunFilter(**of_run))}
+        )
 
 
 def test_a_truncated_feed_is_forecast_with_a_warning_and_keep_runs_prunes(shop, capsys):

@@ -3,6 +3,8 @@ import pytest
 
 from flows.forecast import forecast_flow
 from tasks.monitor import score_published
+from tasks.runs.request import check_request
+from tasks.runs.work import open_work
 from tests.runs.support import SALES, WEEKS, load, stored
 
 
@@ -16,13 +18,19 @@ def means(shop):
     )
 
 
+def score(shop):
+    with open_work(check_request(str(shop.root), "forecast", {}, by_weekly_job=True)) as work:
+        work.do_all()
+        return score_published.fn(work)
+
+
 def overall(shop):
-    scores = score_published.fn(shop).filter(pl.col("product").is_null())
+    scores = score(shop).filter(pl.col("product").is_null())
     return {row["level"]: row for row in scores.iter_rows(named=True)}
 
 
 def test_chains_are_judged_on_the_stores_that_were_forecast_and_reported(shop, means):
-    assert score_published.fn(shop).is_empty()
+    assert score(shop).is_empty()
     opened = means.filter(store="S0002").with_columns(store=pl.lit("new"), units=5000.0)
     load(shop, pl.concat([means.filter(pl.col("store") != "S0001"), opened]))
 
@@ -33,11 +41,12 @@ def test_chains_are_judged_on_the_stores_that_were_forecast_and_reported(shop, m
     assert [score["bias"] for score in scores.values()] == pytest.approx([0, 0, 0], abs=1e-6)
 
 
-def test_a_jump_in_sales_is_flagged_and_a_reporting_stores_absent_row_is_a_zero(shop, means):
+def test_a_jump_in_sales_is_flagged_and_absent_rows_are_read_as_the_model_reads_them(shop, means):
     forecast_flow(str(shop.root), as_of=WEEKS[-2])  # Never published, so never scored.
     arrived = means.with_columns(pl.col("units") * 4).slice(1)
     load(shop, arrived)
 
+    shop.settings_file.write_text('[forecast]\nabsent_rows = "zero"')
     scores = overall(shop)
     assert scores["store"]["rows"] == means.height
     assert scores["total"]["bias"] == pytest.approx(means["units"].sum() / arrived["units"].sum() - 1)
