@@ -19,7 +19,7 @@ _TIME = (
 _UTC = r"(?i)(Z|UTC|GMT|[+-]00(:?00)?)$"
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? *")
 _WEEK_PREFIX = re.compile(
-    r"(?i)^(w/?[ce]|(fiscal )?(week|wk))[\s_]*(of|end(ing|ed)?|(start|commenc|beginn)ing)?[\s_:.]*"
+    r"(?i)^((fiscal )?(week|wk)|w/?[ce])[\s_]*(of|end(ing|ed)?|(start|commenc|beginn)ing)?[\s_:.]*"
 )
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 

@@ -82,8 +82,8 @@ class _Delimited:
             ragged = {last_row + number: text for number, text in ragged.items()}
             whole = np.delete(rows, [number - last_row - 1 for number in ragged]) if ragged else rows
             last_row += len(rows)
-            self._refuse_open_quotes(batch, whole, ragged)
             split = {number: _split(text, self.separator) for number, text in ragged.items()}
+            self._refuse_open_quotes(batch, whole, split)
             misshapen = self._overfull(batch, whole, split)
             if not chunk.endswith((b"\n", b"\r")) and self._is_cut(chunk, split, last_row, is_ragged=is_ragged):
                 misshapen[last_row] = _CUT_SHORT
@@ -153,10 +153,10 @@ class _Delimited:
         problem = f"has more cells than the header's {self.named}: is a {self.separator!r} in a value not quoted?"
         return dict.fromkeys(numbers, problem)
 
-    def _refuse_open_quotes(self, batch: Any, rows: Any, ragged: dict[int, str]) -> None:
+    def _refuse_open_quotes(self, batch: Any, rows: Any, split: dict[int, list[str]]) -> None:
         """A quote that is not closed swallows the rows after it into one cell."""
-        for number, text in ragged.items():
-            if "\n" in text.rstrip() and text.count(self.separator) > self.named:
+        for number, cells in split.items():
+            if any(cell.partition("\n")[2].count(self.separator) >= max(1, self.named - 1) for cell in cells):
                 raise self._open_quote(number)
         for column in batch.columns:
             texts = (part.dictionary if pa.types.is_dictionary(part.type) else part for part in column.chunks)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 from pandera.config import ValidationDepth, config_context
@@ -35,6 +36,10 @@ class _Cells:
     values: pl.Series
     codes: pl.Series | None = None
     seconds: pl.Series | None = None
+    numbers: pl.Series | None = None  # by row, where only some cells are typed as numbers
+
+    def read(self) -> pl.Series:
+        return self.by_row(self.values) if self.numbers is None else self.numbers.fill_null(self.by_row(self.values))
 
     def by_row(self, values: pl.Series) -> pl.Series:
         return values if self.codes is None else values.gather(self.codes)
@@ -110,7 +115,7 @@ class Reader:
         unused = self._unused if self.read_unused else {}
         for block in self._blocks([*self._places.values(), *unused]):
             columns = {name: self._cells(name, block, at) for at, name in enumerate(self._places)}
-            frame = pl.DataFrame({"row": block.rows} | {name: c.by_row(c.values) for name, c in columns.items()})
+            frame = pl.DataFrame({"row": block.rows} | {name: column.read() for name, column in columns.items()})
             if "week" in columns and (seconds := columns["week"].seconds) is not None:
                 frame = frame.with_columns(second=columns["week"].by_row(seconds))
             extra = zip(unused.values(), block.cells[len(columns) :], strict=True)
@@ -164,9 +169,7 @@ class Reader:
         read = self.formats.read_numbers(
             self.headers[name], untyped, yes_or_no=yes_or_no, per_percent=self._rule(name).per_percent
         )
-        if numbers is None:
-            return _Cells(text, read, codes)
-        return _Cells(text.gather(codes), numbers.fill_null(read.gather(codes)))
+        return _Cells(text, read, codes, numbers=numbers)
 
     def _good_rows(self, frame: pl.DataFrame, block: Block, columns: dict[str, _Cells]) -> pl.DataFrame:
         failures = self._failures(frame, block, columns)
@@ -239,7 +242,7 @@ class Reader:
 
 
 def _only_at(text: pl.Series, places: pl.Series) -> pl.Series:
-    return text.set(~pl.int_range(len(text), dtype=pl.UInt32, eager=True).is_in(places.implode()), "")
+    return text.set(pl.Series(np.bincount(places.to_numpy(), minlength=len(text)) == 0), "")
 
 
 def _unread(array: Any) -> pl.Series:

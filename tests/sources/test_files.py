@@ -1,11 +1,18 @@
 """Parquet, Excel, globs and the drop folder."""
 
 from datetime import UTC, datetime
+from decimal import Decimal
+from uuid import UUID
 
+import fastexcel
+import openpyxl
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from casp.errors import InputError
+from tasks.sources.sheet_xml import prepared
 from tests.load.helpers import MONDAY, frame, grid, load, stored, write
 from tests.sources.support import read, workbook
 
@@ -59,3 +66,56 @@ def test_a_glob_loads_its_files_and_a_name_with_brackets_is_only_a_name(shop):
 def test_with_no_source_at_all_the_message_says_what_to_do(shop):
     with pytest.raises(InputError, match=r"nothing to load.*incoming/"):
         load(shop)
+
+
+def test_parquet_ids_and_numbers_of_every_type(tmp_path):
+    code = UUID("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11")
+    columns = {
+        "week": [MONDAY],
+        "store": pa.array([Decimal("70.00")], pa.decimal64(10, 2)),
+        "product": pa.array([code.bytes], pa.uuid()),
+        "units": pa.array([Decimal("1.000")], pa.decimal256(50, 3)),
+        "price": pa.array([Decimal("1.17")], pa.decimal32(5, 2)),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet", drivers=["price"], decimal="comma") == (
+        [(MONDAY, "70", str(code), 1, 1.17)],
+        [],
+    )
+
+
+@pytest.mark.parametrize("named", ["incoming/sales", "incoming", "incoming/sales/*/*/*.parquet"])
+def test_the_folders_of_a_partitioned_data_set_are_columns(shop, named):
+    rows = grid(range(3), stores=("007", "7 b"), products=("a", "b/c"))
+    pq.write_to_dataset(frame(rows).to_arrow(), shop.root / "incoming/sales", partition_cols=["product", "store"])
+    (shop.root / "incoming/sales/_SUCCESS").touch()
+    loads = load(shop, named)
+    assert (stored(shop), len(loads)) == (rows, 4 if "*" in named else 1)
+
+
+def test_a_failed_formula_is_a_bad_value(tmp_path):
+    body = [[MONDAY, "a", "tea", 1, price] for price in ("#DIV/0!", "#N/A", 2)] + [[MONDAY, "#REF!", "tea", 1, 2]]
+    rows, problems = read(workbook(tmp_path / "a.xlsx", Sales=[[*HEADER, "price"], *body]), drivers=["price"])
+    assert ([row[4] for row in rows], problems) == ([None, 2], [(2, "price", "#DIV/0!"), (5, "store", "#REF!")])
+
+
+def test_a_cell_that_shows_a_percentage_is_read_as_one(tmp_path):
+    path = workbook(
+        tmp_path / "a.xlsx", Sales=[[*HEADER, "off"], [MONDAY, "a", "tea", 0.5, 0], [MONDAY, "b", "tea", 1, 0.125]]
+    )
+    book = openpyxl.load_workbook(path)
+    book.active["D2"].number_format, book.active["E3"].number_format = "0%", "0.0%"
+    book.save(path)
+    assert read(path, drivers=["off"]) == ([(MONDAY, "b", "tea", 1, 0.125)], [(2, "units", "50%")])
+
+
+@pytest.mark.parametrize("stray", ["Z1048576", "XFD1048576", "XFD2"])
+def test_a_stray_cell_far_from_the_table_costs_nothing(tmp_path, stray):
+    rows = grid(range(30))
+    path = workbook(tmp_path / "a.xlsx", Sales=[[], HEADER, *rows, [], [MONDAY, "a", "tea", "lots"]])
+    book = openpyxl.load_workbook(path)
+    book.active[stray] = "x"
+    book.save(path)
+    assert read(path) == (rows, [(len(rows) + 4, "units", "lots")])
+    sheet = fastexcel.read_excel(prepared(path.read_bytes(), path.name)[0]).load_sheet(0)
+    assert sheet.width * sheet.height < 1000

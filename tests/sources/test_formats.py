@@ -8,6 +8,7 @@ import pytest
 
 from casp.errors import InputError
 from tasks.sources import delimited
+from tasks.sources import text as text_files
 from tests.sources.support import MONDAY, learnt, week
 
 HEADER = "week,store,product,units\n"
@@ -180,3 +181,69 @@ def test_each_line_is_a_good_row_or_a_problem_under_its_own_number(read_text, mo
     rows, problems = read_text(HEADER + "\n".join(lines[kind].format(row) for row, kind in kinds.items()))
     assert [row[3] for row in rows] == [row for row, kind in kinds.items() if kind == "good"]
     assert {row for row, *_ in problems} == {row for row, kind in kinds.items() if kind not in ("good", "empty")}
+
+
+def test_text_is_never_guessed_to_be_in_an_encoding(read_text):
+    text = HEADER + "2024-01-01,München,tea,1\n"
+    with pytest.raises(InputError, match="--encoding"):
+        read_text(text.encode("cp850"))
+    assert read_text(text.encode("cp850"), encoding="cp850")[0] == [(MONDAY, "München", "tea", 1)]
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        read_text(text.encode() + "2024-01-01,Köln,tea,1\n".encode("cp1252"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(read_text, monkeypatch, encoding):
+    monkeypatch.setattr(text_files, "PIECE_BYTES", 101)
+    rows, _ = read_text((HEADER + "2024-01-01,a,tea,1\n" * 50 + "2024-01-01,a,Crème,1\n" * 50).encode(encoding))
+    assert [row[2] for row in rows] == ["tea"] * 50 + ["Crème"] * 50
+
+
+def test_only_a_flag_is_yes_or_no_and_units_and_prices_are_no_percentages(read_text):
+    lines = ["x,1,1,0", "N,1,1,0", "50%,1,1,0", "1,x,1,0", "1,5%,1,0", "1,2,#DIV/0!,0", "1,2,x,25%", "1,2,N,-5%"]
+    rows, problems = read_text(
+        "week,store,units,price,deal,price_change\n" + "".join(f"2024-01-01,a,{line}\n" for line in lines),
+        drivers=["price", "deal", "price_change"],
+    )
+    assert [row[2:] for row in rows] == [(1, 2, 1, 0.25), (1, 2, 0, -0.05)]
+    assert [value for *_, value in problems] == ["x", "N", "50%", "x", "5%", "#DIV/0!"]
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_another_column_does_not_make_a_thousands_mark_a_decimal_one(saved, read_text, separator):
+    def sales(price):
+        return f'week,store,units,price\n2024-01-01,a,"1_250","{price}"\n'.replace(",", separator).replace("_", ",")
+
+    with pytest.raises(InputError, match=r"'1,250'.*--decimal"):
+        read_text(sales("2_49"), drivers=["price"])
+    assert read_text(sales("2.49"), drivers=["price"])[0] == [(MONDAY, "a", 1250, 2.49)]
+    for mark, units in {"point": 1250, "comma": 1.25}.items():
+        assert read_text(sales("2_49"), drivers=["price"], decimal=mark)[0] == [(MONDAY, "a", units, 2.49)]
+        told = learnt(saved(sales("2_49")), drivers=["price"], decimal=mark)
+        assert read_text(sales("3"), layout=told)[0] == [(MONDAY, "a", units, 3)]
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\r\n"])
+@pytest.mark.parametrize("note", ["plain", '"a, b"', '"two\nlines"', '12" pizza'])
+def test_many_rows_may_leave_off_or_add_empty_cells(read_text, monkeypatch, line_break, note):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 3000)
+    monkeypatch.setattr(delimited, "_RAGGED_ONE_BY_ONE", 5)
+    ends = dict(enumerate(random.Random(0).choices(["", ",", ",2", ",2,", ",2,,9"], [9, 2, 3, 1, 1], k=400), start=2))
+    lines = ["week,store,note,units,price", *(f"2024-01-01,a,{note},{row}{end}" for row, end in ends.items()), ""]
+    rows, problems = read_text(line_break.join(lines), drivers=["price"])
+    assert [row[2:] for row in rows] == [
+        (row, 2 if "2" in end else None) for row, end in ends.items() if "9" not in end
+    ]
+    assert [row for row, *_ in problems] == [row for row, end in ends.items() if "9" in end]
+
+
+@pytest.mark.parametrize("cut", ["2024-01-08,a,11", '2024-01-08,a,112,"1.'])
+def test_a_last_line_that_was_cut_short_is_a_bad_row(read_text, cut):
+    text = "week,store,units,price\n2024-01-01,a,100,2\n" + cut
+    assert read_text(text, drivers=["price"]) == ([(MONDAY, "a", 100, 2)], [(3, None, None)])
+
+
+def test_a_header_cell_may_be_wrapped(read_text):
+    assert read_text('week,store,"Units\nsold"\n2024-01-01,a,1\n', columns=["units=Units sold"])[0] == [
+        (MONDAY, "a", 1)
+    ]
