@@ -49,7 +49,7 @@ def worklists(
         "held": _held(orders),
         "short": _running_out(orders),
         "surplus": _overstock(orders),
-        "launches": _launches(flags, origin),
+        "launches": _launches(flags),
         "endings": _endings(flags, origin),
         "stores": _stores(flags, origin),
         "adjusted": _adjusted(with_money(adjustments, products)),
@@ -152,13 +152,14 @@ def _flagged(flags: pl.DataFrame, *kinds: str) -> pl.DataFrame:
     return flags.filter(pl.col("flag").is_in(kinds))
 
 
-def _when(week: date | None, origin: date, *, past: str, coming: str, undated: str) -> str:
-    return f"{undated}." if week is None else f"{past if week <= origin else coming} in the week of {day(week)}."
+def _dated(words: str, week: date | None, otherwise: str = "") -> str:
+    """A flag's week is that of a sale, so it is missing where there has been none."""
+    return otherwise if week is None else f"{words} in the week of {day(week)}."
 
 
-def _launches(flags: pl.DataFrame, origin: date) -> Worklist:
+def _launches(flags: pl.DataFrame) -> Worklist:
     def describe(row: Row) -> str:
-        start = _when(row["week"], origin, past="First sold", coming="Starts", undated="Not sold yet")
+        start = _dated("First sold", row["week"], "Not sold yet.")
         return f"{start} Expect to sell {units(row['stake'])}."
 
     launches = _at_stake(_flagged(flags, "launch"), pl.col("mean"), "price")
@@ -167,8 +168,11 @@ def _launches(flags: pl.DataFrame, origin: date) -> Worklist:
 
 def _endings(flags: pl.DataFrame, origin: date) -> Worklist:
     def describe(row: Row) -> str:
-        lead = {"delisted": "No longer selling", "ending": "Ending", "off_season": "Out of season"}[row["flag"]]
-        end = _when(row["week"], origin, past=f"{lead}: last sold", coming="Sales end", undated=lead)
+        end = {
+            "ending": "Sales are to end, by the plan or an end date.",
+            "delisted": _dated("No longer selling: last sold", row["week"], "No longer selling."),
+            "off_season": _dated("Out of season: last sold", row["week"], "Out of season."),
+        }[row["flag"]]
         return end + (f" {units(row['position'])} on hand or on order." if row["position"] else "")
 
     is_recent = pl.col("week") > origin - timedelta(weeks=RECENT_WEEKS)
@@ -182,9 +186,11 @@ def _endings(flags: pl.DataFrame, origin: date) -> Worklist:
 def _stores(flags: pl.DataFrame, origin: date) -> Worklist:
     def describe(row: Row) -> str:
         if row["flag"] == "new":
-            news = _when(row["first"], origin, past="New: first sales", coming="Opens", undated="New")
+            news = _dated("New: first sales", row["first"], "New, with no sales yet.")
+        elif row["last"] in (origin, None):
+            news = "Closed in some or all of the coming weeks, by the plan or its end date."
         else:
-            news = _when(row["last"], origin, past="Closed: last sales", coming="Closed", undated="Closed")
+            news = _dated("Closed: last sales", row["last"])
         return f"{news} This affects {counted(row['products'], 'product')}."
 
     stores = (
@@ -214,7 +220,7 @@ def _odd_sales(flags: pl.DataFrame, origin: date) -> Worklist:
             return (
                 f"{units(row['units'])} in the week of {day(row['week'])} is far out of line, and was not learnt from."
             )
-        return _when(row["week"], origin, past="No sales lately: last sold", coming="", undated="No sales lately")
+        return _dated("No sales lately: last sold", row["week"], "No sales lately.")
 
     suspect = _flagged(flags, "suspect").filter(pl.col("week") > origin - timedelta(weeks=RECENT_WEEKS))
     weeks = _over_stores(_at_stake(suspect, pl.col("units"), "price"), ["flag", "week"], pl.sum("units"))

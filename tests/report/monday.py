@@ -113,10 +113,10 @@ def eventful(quiet):
     """The same week with something on every list."""
     flags = [
         *(("P1", store, "launch", week(-1), 3.0) for store in ("101", "102")),
-        ("P2", "103", "ending", week(2), None),
+        ("P2", "103", "ending", week(0), None),
         ("P3", "101", "suspect", week(-2), 900.0),
         *((product, "104", "new", week(-3), 1.0) for product in ("P0", "P1")),
-        ("P0", "199", "closed", week(1), None),
+        ("P0", "199", "closed", week(0), None),
         ("P4", "198", "delisted", week(-40), 1.0),
     ]
     adjustment = {"method": "casp", "product": "P5", "level": "store", "unit": "102", "adjustment": 1, "change": "+20%"}
