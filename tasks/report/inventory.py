@@ -35,6 +35,9 @@ def policy_rows(tables: LazyTables) -> pl.DataFrame:
             *((pl.col(name) - pl.col(name).filter(as_set).first()).alias(f"more_{name}") for name in _COMPARED),
             label=pl.Series(labels, dtype=pl.String),
             cost_saved=pl.col("cost").filter(IS_RIVAL).min() - pl.col("cost"),
+            cost_share=1 - pl.col("cost_ratio"),
+            cost_share_low=1 - pl.col("cost_ratio_high"),
+            cost_share_high=1 - pl.col("cost_ratio_low"),
             rival_stock=pl.col("mean_stock") / (1 - pl.col("stock_saved")),
         ).with_columns(readable(quantities))
     )

@@ -122,8 +122,8 @@ def _running_out(orders: pl.DataFrame) -> Worklist:
     def describe(row: Row) -> str:
         coming = f", {rough(row['on_order'])} on order" if row["on_order"] else ""
         return (
-            f"{rough(row['on_hand'])} on hand{coming}. About {units(row['units_short'])} short "
-            f"by the delivery in the week of {day(row['arrival_week'])}."
+            f"{rough(row['on_hand'])} on hand{coming}: about {rough(row['units_short'])} short "
+            f"before the week of {day(row['arrival_week'])}."
         )
 
     likely = orders.filter(pl.col("run_out_chance") >= LIKELY)

@@ -2,7 +2,7 @@
 function plotSpectrum({ eigenvalues, thresholds, k }) {
   // Eigenvalues past the data's rank are rounding error, which would stretch a log scale out of use.
   const values = eigenvalues.filter((value) => value > eigenvalues[0] * 1e-6);
-  if (!values.length) return blank("spectrum-chart", "There are no eigenvalues to show for this product.");
+  if (!values.length) return blank("spectrum-chart", "This product has no eigenvalues of its own. One that sells in few stores borrows the pattern in which all move together.");
   const ranks = values.map((_, i) => i + 1);
   const dots = (name, color, from, to) => ({
     name, x: ranks.slice(from, to), y: values.slice(from, to), mode: "markers", marker: { color, size: 8 },

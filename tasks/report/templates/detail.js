@@ -1,7 +1,9 @@
 // One product or category in one place: the forecast report's side sheet, and the whole of a pair's page.
+const productTitle = (product) => catalogue.get(product)?.name ?? withKind("product", product);
+
 function subject(row) {
   const { name, category, supplier } = catalogue.get(row.product) ?? {};
-  return [placeName(row), name && row.product, category, supplier].filter(Boolean).join(" · ");
+  return [placeName(row), name && row.product, category && withKind("category", category), supplier && withKind("supplier", supplier)].filter(Boolean).join(" · ");
 }
 
 function showSections(...shown) {

@@ -25,7 +25,7 @@ async function openProduct(row) {
   // Where a place has several rows, the last and fullest stays.
   const places = new Map([row, ...listed, ...charted].map((place) => [JSON.stringify([place.level, place.unit]), place]));
   const show = (place) => (place.sales ? showSeries : showCommand)(place, data);
-  await openSheet(productName(row.product), row, [...places.values()], show);
+  await openSheet(productTitle(row.product), row, [...places.values()], show);
 }
 
 const openCategory = (row) => openSheet(row.label, row, data.categories.filter(({ label }) => label === row.label), showCategory);

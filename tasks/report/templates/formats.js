@@ -36,6 +36,9 @@ const spell = (value, kind = "number") => (value === null ? "–" : FORMATS[kind
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+// A code says nothing by itself, whereas a name does.
+const withKind = (kind, name) => (/\p{L}/u.test(name) ? name : `${capitalised(kind)} ${name}`);
+
 function placeName({ level, unit }) {
   if (level === "total") return unit === level ? "All stores" : unit;
   return unit.toLowerCase().includes(level.toLowerCase()) ? unit : `${capitalised(level)} ${unit}`;

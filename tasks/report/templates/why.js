@@ -42,7 +42,7 @@ function whySteps(row) {
     apportion(PARTS.map(([key]) => row[key] ?? 0), row.mean).forEach((amount, i) => add(PARTS[i][1], amount, PARTS[i][2]));
   }
   total("Expected sales", row.mean, `In ${counted(row.lead_time, "week")}`);
-  const chance = row.service_level === null ? "" : `For a ${percent(row.service_level)} chance of meeting demand`;
+  const chance = row.service_level === null ? "" : `To meet all demand ${percent(row.service_level)} of the time`;
   add(row.order_up_to < row.mean ? "Less than expected will do" : "Safety stock", row.order_up_to - row.mean, chance);
   total("Order up to", row.order_up_to);
   if (row.on_hand === null || row.order_units === null) return steps;
