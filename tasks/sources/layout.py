@@ -28,7 +28,7 @@ MAX_DRIVERS = 50
 _COLUMNS = {*SALES, "in_stock", *(name for file in (*FILES.values(), OWN_FORECASTS) for name in file.columns)}
 _NOT_DRIVERS = {*SALES, "closed", "row", "date", "second", "load_id", "replaced_by", "source", ""}
 _NOT_LEVELS = {*LIFE_CYCLE, "store", "total", "weighted", "row", ""}
-_CALENDAR = {"grain", "anchor", "dated_by_end", "date_order"}
+_CALENDAR = {"grain", "anchor", "dated_by_end", "week_side_is_stated", "date_order"}
 _REMEMBERED_AS_GIVEN = {"date_order", "decimal", "encoding", "fiscal_year"}
 
 
@@ -119,6 +119,7 @@ class Layout(BaseModel):
     grain: Grain | None = None
     anchor: int = 0  # the weekday that dates a week; Monday is 0
     dated_by_end: bool = False
+    week_side_is_stated: bool = False  # by --week-start or --week-end
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     encoding: str | None = None

@@ -38,7 +38,8 @@ def open_parquet(path: Path, name: str) -> RawTable:
         raise InputError(f"{name} is a folder, and no Parquet data set.")
     with parts[0].open("rb") as file:
         header = pq.read_schema(file).names
-    header += [key for key in _partitions(parts[0]) if key not in header]
+    # The folders above the workspace, which its name leaves out, say nothing about the rows.
+    header += [key for key in _partitions(Path(name) / parts[0].relative_to(path)) if key not in header]
 
     def blocks(columns: list[int]) -> Iterator[Block]:
         last_row = 0

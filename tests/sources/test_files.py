@@ -93,6 +93,12 @@ def test_the_folders_of_a_partitioned_data_set_are_columns(shop, named):
     assert (stored(shop), len(loads)) == (rows, 4 if "*" in named else 1)
 
 
+def test_folders_above_the_workspace_are_no_columns(tmp_path):
+    (tmp_path / "product=a").mkdir()
+    frame(grid([0], "a")).drop("product").write_parquet(tmp_path / "product=a/sales.parquet")
+    assert read(tmp_path / "product=a/sales.parquet") == ([(MONDAY, "a", 0)], [])
+
+
 def test_a_failed_formula_is_a_bad_value(tmp_path):
     body = [[MONDAY, "a", "tea", 1, price] for price in ("#DIV/0!", "#N/A", 2)] + [[MONDAY, "#REF!", "tea", 1, 2]]
     rows, problems = read(workbook(tmp_path / "a.xlsx", Sales=[[*HEADER, "price"], *body]), drivers=["price"])
