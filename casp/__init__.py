@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from casp import covariance, densities, scoring
     from casp.errors import InputError
     from casp.frames import backtest, forecast, inventory_backtest
+    from casp.model.tuning import Tuning
     from casp.options import Options
     from casp.paper.prediction import Prediction, predict
     from casp.paper.spikes import Spikes, fit_spikes
@@ -18,6 +19,7 @@ __all__ = [
     "Prediction",
     "Spikes",
     "Tables",
+    "Tuning",
     "backtest",
     "covariance",
     "densities",
@@ -35,6 +37,7 @@ _MODULES = {
     "Prediction": "paper.prediction",
     "Spikes": "paper.spikes",
     "Tables": "tables",
+    "Tuning": "model.tuning",
     "backtest": "frames",
     "fit_spikes": "paper.spikes",
     "forecast": "frames",

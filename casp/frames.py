@@ -10,6 +10,7 @@ from casp.engine import run
 from casp.errors import InputError
 from casp.inputs.columns import check_unique, typed
 from casp.inputs.files import FILES, ID, LIFE_CYCLE, NUMBER, SALES, RunKind, driver_columns, needed
+from casp.model.tuning import Tuning
 from casp.options import Options
 from casp.tables import Tables
 
@@ -21,6 +22,7 @@ def forecast(
     drivers: Sequence[str] = (),
     levels: Sequence[str] | None = None,
     as_of: date | None = None,
+    tuning: Tuning | None = None,
     **more: Any,
 ) -> Tables:
     """Forecast the weeks after the last in `sales`, or after the last dated `as_of` or earlier.
@@ -29,11 +31,7 @@ def forecast(
     `chain` by default. `more` are the fields of `casp.Options`, and the frames `products`, `plan`, `stock`,
     `open_orders`, `terms`, `adjustments`, `eta` and `weights`.
     """
-    files, options = _split("forecast", more)
-    sales = _checked_sales(sales, drivers, options)
-    if as_of is not None:
-        sales = sales.filter(pl.col("week") <= as_of)
-    return _run(sales, stores, drivers, levels, options, **files)
+    return _run("forecast", sales, stores, drivers, levels, tuning, more, as_of=as_of)
 
 
 def backtest(
@@ -43,16 +41,14 @@ def backtest(
     weeks: int = 26,
     drivers: Sequence[str] = (),
     levels: Sequence[str] | None = None,
+    tuning: Tuning | None = None,
     **more: Any,
 ) -> Tables:
     """Forecast each of the last `weeks` weeks from the weeks before it, as `forecast` would have.
 
     `more` are the fields of `casp.Options`, and the frames `products`, `terms`, `eta` and `weights`.
     """
-    files, options = _split("backtest", more)
-    return _run(
-        _checked_sales(sales, drivers, options), stores, drivers, levels, options, backtest_weeks=weeks, **files
-    )
+    return _run("backtest", sales, stores, drivers, levels, tuning, more, weeks=weeks)
 
 
 def inventory_backtest(
@@ -62,6 +58,7 @@ def inventory_backtest(
     weeks: int = 26,
     drivers: Sequence[str] = (),
     levels: Sequence[str] | None = None,
+    tuning: Tuning | None = None,
     **more: Any,
 ) -> Tables:
     """Live through the last `weeks` weeks with stock, under CASP's orders and under a moving average's.
@@ -69,17 +66,40 @@ def inventory_backtest(
     `more` are the fields of `casp.Options`, and the frames `products`, `terms` and `eta`. The result's `inventory` has
     each pair's outcome, and its `savings()` the totals.
     """
-    files, options = _split("inventory", more)
-    sales = _checked_sales(sales, drivers, options)
-    return _run(sales, stores, drivers, levels, options, backtest_weeks=weeks, inventory=True, **files)
+    return _run("inventory", sales, stores, drivers, levels, tuning, more, weeks=weeks)
 
 
-def _split(run: RunKind, arguments: Mapping[str, Any]) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
-    """The frames, and the options."""
-    files = {name: frame for name, frame in arguments.items() if name in FILES and frame is not None}
-    if unread := [name for name in files if FILES[name].runs and run not in FILES[name].runs]:
-        raise InputError(f"{'an inventory' if run == 'inventory' else 'a'} backtest takes no {unread[0]}")
-    return files, {name: value for name, value in arguments.items() if name not in FILES}
+def _run(
+    kind: RunKind,
+    sales: pl.DataFrame,
+    stores: pl.DataFrame | None,
+    drivers: Sequence[str],
+    levels: Sequence[str] | None,
+    tuning: Tuning | None,
+    more: Mapping[str, Any],
+    *,
+    as_of: date | None = None,
+    weeks: int | None = None,
+) -> Tables:
+    given = {name: frame for name, frame in more.items() if name in FILES and frame is not None}
+    if unread := [name for name in given if FILES[name].runs and kind not in FILES[name].runs]:
+        raise InputError(f"{'an inventory' if kind == 'inventory' else 'a'} backtest takes no {unread[0]}")
+    options = Options.checked({name: value for name, value in more.items() if name not in FILES})
+    sales = _checked_sales(sales, drivers, options.driver_kinds)
+    if as_of is not None:
+        sales = sales.filter(pl.col("week") <= as_of)
+    if stores is not None:
+        given["stores"] = _checked_stores(stores, ["chain"] if levels is None else levels)
+    return run(
+        options, sales, given, drivers=drivers, backtest_weeks=weeks, inventory=kind == "inventory", tuning=tuning
+    )
+
+
+def _checked_stores(stores: pl.DataFrame, levels: Sequence[str]) -> pl.DataFrame:
+    stores = typed("stores", stores, {"store": needed(ID)} | dict.fromkeys(levels, ID) | LIFE_CYCLE)
+    if absent := [name for name in levels if stores[name].is_null().all()]:
+        raise InputError(f"stores has no column {absent[0]!r}: name the columns to add up by in `levels`")
+    return stores
 
 
 def _holds_words(sales: pl.DataFrame, driver: str) -> bool:
@@ -88,12 +108,11 @@ def _holds_words(sales: pl.DataFrame, driver: str) -> bool:
     return sales[driver].drop_nulls().unique().cast(pl.String).cast(pl.Float64, strict=False).has_nulls()
 
 
-def _checked_sales(sales: pl.DataFrame, drivers: Sequence[str], options: Mapping[str, Any]) -> pl.DataFrame:
+def _checked_sales(sales: pl.DataFrame, drivers: Sequence[str], kinds: Mapping[str, str]) -> pl.DataFrame:
     if isinstance(drivers, str):
         raise InputError(f"drivers must be a list of column names, such as {drivers.split(',')}")
     if taken := {*SALES, "closed"} & set(drivers):
         raise InputError(f"{taken.pop()!r} cannot be a driver")
-    kinds = Options.checked(options).driver_kinds
     words = [name for name in drivers if (kinds[name] == "words" if name in kinds else _holds_words(sales, name))]
     checked = typed("sales", sales, SALES | {"units": NUMBER} | driver_columns(drivers, words=words))
     if missing := [column for column in ("units", *drivers) if column not in sales]:
@@ -102,20 +121,3 @@ def _checked_sales(sales: pl.DataFrame, drivers: Sequence[str], options: Mapping
     # A row with no figure is unknown, like a week out of stock; an absent row could be taken for a zero.
     unknown = pl.col("out_of_stock").fill_null(False) | pl.col("units").is_null()
     return checked.with_columns(pl.col("units").fill_null(0), out_of_stock=unknown)
-
-
-def _run(
-    sales: pl.DataFrame,
-    stores: pl.DataFrame | None,
-    drivers: Sequence[str],
-    levels: Sequence[str] | None,
-    options: Mapping[str, Any],
-    **more: Any,
-) -> Tables:
-    if stores is not None:
-        names = ["chain"] if levels is None else levels
-        stores = typed("stores", stores, {"store": needed(ID)} | dict.fromkeys(names, ID) | LIFE_CYCLE)
-        if absent := [name for name in names if stores[name].is_null().all()]:
-            raise InputError(f"stores has no column {absent[0]!r}: name the columns to add up by in `levels`")
-    kind = {name: more.pop(name) for name in ("backtest_weeks", "inventory", "tuning") if name in more}
-    return run(Options.checked(options), sales, more | {"stores": stores}, drivers=drivers, **kind)

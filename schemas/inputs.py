@@ -1,17 +1,15 @@
 """The schemas of the files that `casp.inputs.files` declares.
 
-A column's `metadata` says how its cells are read; its `description` finishes the sentence "must be ...".
+A column's `description` finishes the sentence "must be ...".
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from datetime import date
 
 import pandera.polars as pa
 import polars as pl
 
-from casp.inputs import files
-from casp.inputs.files import FILES, ID, LIFE_CYCLE, Column, driver_columns, needed
+from casp.inputs.files import Column
 
 FIRST_DATE, LAST_DATE = date(1970, 1, 1), date(2099, 12, 31)
 MAX_ID_LENGTH = 200
@@ -44,31 +42,4 @@ def _column(rule: Column) -> pa.Column:
         required=rule.required,
         nullable=not rule.filled,
         description=must_be,
-        metadata={"cell": rule.cell, "per_percent": rule.per_percent},
     )
-
-
-def sales(drivers: Iterable[str], prices: Iterable[str], words: Iterable[str] = ()) -> pa.DataFrameSchema:
-    """Negative units are returns. An empty driver is unknown, and the sale still counts."""
-    columns = driver_columns(drivers, prices, words)
-    return schema(files.SALES | {name: replace(rule, required=True) for name, rule in columns.items()})
-
-
-def stores(levels: Iterable[str]) -> pa.DataFrameSchema:
-    return schema({"store": needed(ID)} | dict.fromkeys(levels, replace(ID, required=True)) | LIFE_CYCLE)
-
-
-def of_file(
-    name: str, drivers: Iterable[str] = (), prices: Iterable[str] = (), words: Iterable[str] = ()
-) -> pa.DataFrameSchema:
-    """For one of `FILES`, or "own_forecasts"."""
-    file = files.OWN_FORECASTS if name == "own_forecasts" else FILES[name]
-    return schema(file.with_drivers(drivers, prices, words).columns)
-
-
-def plan(drivers: Iterable[str], prices: Iterable[str]) -> pa.DataFrameSchema:
-    return of_file("plan", drivers, prices)
-
-
-ETA, WEIGHTS, OWN_FORECASTS = of_file("eta"), of_file("weights"), of_file("own_forecasts")
-STOCK = of_file("stock").select_columns(["store", "product", "on_hand", "on_order", "case_size"])

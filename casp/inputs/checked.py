@@ -150,29 +150,3 @@ def _selling_or_starting(listed: pl.DataFrame, selling: pl.DataFrame) -> pl.Data
     (key,) = selling.columns
     starting = listed.filter(pl.col("start_date").is_not_null()).select(key)
     return pl.concat([selling, starting]).unique().join(listed, on=key, how="left").sort(key)
-
-
-class Known(_Fitting):
-    """The calls that `Job.create` makes until it holds an `Inputs`."""
-
-    def __init__(self, stores: pl.Series, products: pl.Series, origin: date) -> None:
-        super().__init__(Sold(stores, products, origin), {STORE: stores, "product": products})
-        self._stores = _Fitting.stores
-        self.stores, self.products = stores, products  # type: ignore[assignment,method-assign]
-
-    def levels(self, stores: pl.DataFrame | None) -> pl.DataFrame:
-        levels = self._stores(self, stores).drop(*LIFE_CYCLE)
-        return levels.filter(pl.col(STORE).is_in(self.sold.stores.implode()))
-
-    def plan(self, plan: pl.DataFrame, drivers: Sequence[str]) -> pl.DataFrame:
-        return super().plan(self.rows("plan", FILES["plan"].with_drivers(drivers), plan), drivers)
-
-    def eta(self, eta: pl.DataFrame) -> pl.DataFrame:
-        return self.rows("eta", FILES["eta"], eta).drop_nulls()
-
-    def weights(self, weights: pl.DataFrame) -> pl.DataFrame:
-        return self.rows("weights", FILES["weights"], weights)
-
-    def stock(self, stock: pl.DataFrame) -> pl.DataFrame:
-        stock = self.rows("stock", FILES["stock"], stock)
-        return stock.with_columns(pl.col("on_order").fill_null(0), pl.col("case_size").fill_null(1))

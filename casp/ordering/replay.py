@@ -17,7 +17,7 @@ from casp.ordering.terms import Terms
 from casp.tables import Tables, as_table
 
 AVERAGED_WEEKS = 8
-WEEKS_OF_COVER = (-0.5, 0, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 8)  # beyond the lead time
+WEEKS_OF_COVER = (-1, -0.75, -0.5, -0.25, 0, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 8)  # beyond the lead time
 
 
 def moving_average(past: Array) -> Array:
