@@ -1,6 +1,5 @@
 """`casp load`, and the commands that look at loads or take one back."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -22,49 +21,43 @@ def _names(lists: Texts) -> Texts:
     return [name.strip() for text in lists for name in text.split(",") if name.strip()] if lists else None
 
 
-def _option(panel: str, help: str, metavar: str | None = None, flag: str | None = None) -> Any:
-    return Option(*filter(None, [flag]), help=help, metavar=metavar, rich_help_panel=panel)
-
-
-_source, _columns, _dates = (partial(_option, panel) for panel in ("Sources", "Columns", "Dates and formats"))
-_doubt = partial(_option, "Where the data leave a doubt")
+def _option(help: str, metavar: str | None = None, flag: str | None = None) -> Any:
+    return Option(*filter(None, [flag]), help=help, metavar=metavar)
 
 
 @app.command("load")
 def load(
     sales: Annotated[Texts, Argument(help="CSV, TSV, Parquet or Excel files, folders or globs.")] = None,
-    stores: Annotated[Text, _source("Places each store in its chain and other levels.", "FILE")] = None,
-    products: Annotated[Text, _source("Names, categories, suppliers, costs, life cycles, terms.", "FILE")] = None,
-    join: Annotated[Texts, _source("Stock flags or drivers in a file of their own.", "[COLUMN=]FILE")] = None,
-    database: Annotated[Text, _source("A database to pull from, without its password.", "URI")] = None,
-    query: Annotated[Text, _source("The query that returns its sales.", "SQL")] = None,
-    sheet: Annotated[Text, _source("Read only this sheet of a workbook.", "NAME")] = None,
-    drivers: Annotated[Texts, _columns("Columns that explain sales: price,deal.", "NAMES")] = None,
-    driver_kinds: Annotated[Texts, _columns("price, flag, amount or words.", "DRIVER=KIND", "--driver-kind")] = None,
-    roll_up: Annotated[Texts, _columns("Days to weeks: price, mean, sum or max.", "DRIVER=RULE")] = None,
-    columns: Annotated[Texts, _columns("Your name for one: week=WEEK_END_DATE.", "OURS=YOURS", "--column")] = None,
-    constants: Annotated[Texts, _columns("One that is absent: store=Main.", "COLUMN=VALUE", "--constant")] = None,
-    ignored_columns: Annotated[
-        Texts, _columns("One not to read, whatever its name.", "NAME", "--ignore-column")
-    ] = None,
-    levels: Annotated[Texts, _columns("Levels in the stores file; chain by default.", "NAMES")] = None,
-    grain: Annotated[Literal["weekly", "daily"] | None, _dates("Usually seen from the dates.")] = None,
-    week_start: Annotated[Text, _dates("Weeks start, and are dated, on this weekday.", "DAY")] = None,
-    week_end: Annotated[Text, _dates("Weeks end, and are dated, on this weekday.", "DAY")] = None,
+    stores: Annotated[Text, _option("Places each store in its chain and other levels.", "FILE")] = None,
+    products: Annotated[Text, _option("Names, categories, suppliers, costs, life cycles, terms.", "FILE")] = None,
+    join: Annotated[Texts, _option("Stock flags or drivers in a file of their own.", "[COLUMN=]FILE")] = None,
+    database: Annotated[Text, _option("A database to pull from, without its password.", "URI")] = None,
+    query: Annotated[Text, _option("The query that returns its sales.", "SQL")] = None,
+    sheet: Annotated[Text, _option("Read only this sheet of a workbook.", "NAME")] = None,
+    drivers: Annotated[Texts, _option("Columns that explain sales: price,deal.", "NAMES")] = None,
+    driver_kinds: Annotated[Texts, _option("price, flag, amount or words.", "DRIVER=KIND", "--driver-kind")] = None,
+    roll_up: Annotated[Texts, _option("Days to weeks: price, mean, sum or max.", "DRIVER=RULE")] = None,
+    columns: Annotated[Texts, _option("Your name for one: week=WEEK_END_DATE.", "OURS=YOURS", "--column")] = None,
+    constants: Annotated[Texts, _option("One that is absent: store=Main.", "COLUMN=VALUE", "--constant")] = None,
+    ignored_columns: Annotated[Texts, _option("One not to read, whatever its name.", "NAME", "--ignore-column")] = None,
+    levels: Annotated[Texts, _option("Levels in the stores file; chain by default.", "NAMES")] = None,
+    grain: Annotated[Literal["weekly", "daily"] | None, _option("Usually seen from the dates.")] = None,
+    week_start: Annotated[Text, _option("Weeks start, and are dated, on this weekday.", "DAY")] = None,
+    week_end: Annotated[Text, _option("Weeks end, and are dated, on this weekday.", "DAY")] = None,
     fiscal_year: Annotated[
-        Text, _dates("When week 1 starts: '2024=Sunday nearest 1 Feb 2024', or iso.", "RULE")
+        Text, _option("When week 1 starts: '2024=Sunday nearest 1 Feb 2024', or iso.", "RULE")
     ] = None,
-    timezone: Annotated[Text, _dates("The shops' zone, for times stored in UTC: Europe/Berlin.", "ZONE")] = None,
-    date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, _dates("How to read 01/02/2024.")] = None,
-    decimal: Annotated[Literal["point", "comma"] | None, _dates("The decimal mark.")] = None,
-    encoding: Annotated[Text, _dates("If not UTF-8 or Windows-1252.", "NAME")] = None,
+    timezone: Annotated[Text, _option("The shops' zone, for times stored in UTC: Europe/Berlin.", "ZONE")] = None,
+    date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, _option("How to read 01/02/2024.")] = None,
+    decimal: Annotated[Literal["point", "comma"] | None, _option("The decimal mark.")] = None,
+    encoding: Annotated[Text, _option("If not UTF-8 or Windows-1252.", "NAME")] = None,
     overlap: Annotated[
         Literal["add", "replace", "keep"] | None,
-        _doubt("Add to another source's figures, replace them, or keep later corrections."),
+        _option("Add to another source's figures, replace them, or keep later corrections."),
     ] = None,
-    look_alikes: Annotated[Literal["same", "different"] | None, _doubt("Whether store 1 is store 001.")] = None,
-    subtotals: Annotated[Texts, _doubt("A store or product that is the sum of others.", "ID", "--subtotal")] = None,
-    not_subtotals: Annotated[Texts, _doubt("One that only looks so.", "ID", "--not-subtotal")] = None,
+    look_alikes: Annotated[Literal["same", "different"] | None, _option("Whether store 1 is store 001.")] = None,
+    subtotals: Annotated[Texts, _option("A store or product that is the sum of others.", "ID", "--subtotal")] = None,
+    not_subtotals: Annotated[Texts, _option("One that only looks so.", "ID", "--not-subtotal")] = None,
 ) -> None:
     """Validate sales and add them to the warehouse.
 

@@ -4,6 +4,9 @@ alter table loads drop column fingerprint;
 -- What its rows were: totals, each a whole figure; items, such as till sales, which add up to figures; or returns.
 alter table loads add column row_kind varchar default 'totals';
 
+-- The unused columns that had one value throughout, such as a till's or a channel's name, as JSON.
+alter table loads add column labels varchar default '{}';
+
 -- When its file was last written, in nanoseconds since 1970.
 alter table loads add column written_ns bigint;
 

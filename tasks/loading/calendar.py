@@ -72,6 +72,7 @@ def with_calendar(layout: Layout, stated: Stated, tables: Sequence[Dates]) -> La
         if grain == "weekly" and weekday != anchor:
             raise InputError(f"These weekly sales are dated on {WEEKDAYS[anchor]}s, not on {WEEKDAYS[weekday]}s.")
         anchor, by_end = weekday, bool(stated.week_end)
+    side = {"week_side_is_stated": True} if named else {}
     for table in tables:
         if grain == "weekly" and anchor not in table.weekdays:
             raise InputError(
@@ -79,7 +80,7 @@ def with_calendar(layout: Layout, stated: Stated, tables: Sequence[Dates]) -> La
                 f"are dated on {WEEKDAYS[anchor]}s. Weeks with different anchors overlap, so sales would be counted "
                 f"twice. Export it with weeks dated on {WEEKDAYS[anchor]}s."
             )
-    return layout.model_copy(update={"grain": grain, "anchor": anchor, "dated_by_end": by_end})
+    return layout.model_copy(update={"grain": grain, "anchor": anchor, "dated_by_end": by_end} | side)
 
 
 def _grain_of(tables: Sequence[Dates]) -> Grain:

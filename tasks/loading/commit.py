@@ -1,5 +1,6 @@
 """The second half of a load: write what was prepared, in one transaction."""
 
+import json
 from dataclasses import asdict
 from typing import Any
 
@@ -41,6 +42,8 @@ def commit(workspace: Workspace, prepared: Prepared) -> list[Load]:
             changed = [load for load in loads if load.kind == "sales" and load.changes_rows]
             days = [day for load in changed for day in (load.first_date, load.last_date) if day]
             refresh(connection, before, min(days, default=None), max(days, default=None))
+        for joined in prepared.joined:
+            joined.refuse_if_inverted(connection)
     return loads
 
 
@@ -79,7 +82,7 @@ class _Writer:
     def sales(self, staged: Staged) -> Load:
         given, usual = self._prepared.request.overlap, self._prepared.held.overlaps.get(family(staged.name))
         load = Load("sales", staged.name, min(staged.rows_by_date), max(staged.rows_by_date), overlap=given)
-        load.row_kind, load.written_ns = staged.row_kind, staged.written_ns
+        load.row_kind, load.labels, load.written_ns = staged.row_kind, json.dumps(staged.labels), staged.written_ns
         load.quarantined_rows, load.notes = bad_rows(staged.problems), [*staged.reader.notes, *staged.notes]
         staged.define_view(self._connection)
         self._rows("merge/incoming")

@@ -1,11 +1,12 @@
 """Tell the user what a load did."""
 
+from datetime import timedelta
+
 import polars as pl
 
-from tasks.loading import queries
 from tasks.loading.look_alikes import alike
 from tasks.loading.prepare import Prepared
-from tasks.loading.quality import describe_drivers, unplaced_stores, weekly_counts
+from tasks.loading.quality import describe_drivers, missing_days, unplaced_stores, weekly_counts
 from tasks.loading.record import Load
 from tasks.sources.layout import ONLY_PRODUCT, ONLY_STORE, WEEKDAYS
 from tasks.sources.problems import count, some
@@ -80,8 +81,7 @@ def _about_warehouse(workspace: Workspace, prepared: Prepared) -> list[str]:
     layout, days = prepared.layout, [day for staged in prepared.sales for day in staged.rows_by_date]
     with connect(workspace) as connection:
         weeks, unplaced = weekly_counts(connection, layout), unplaced_stores(connection, layout)
-        dates = {"first_date": min(days), "last_date": max(days)} if days and layout.grain == "daily" else None
-        closed = [str(day) for (day,) in queries.rows(connection, "report/missing_days", **dates)] if dates else []
+        closed = [str(day) for day in missing_days(connection, layout) if days and day >= min(days) - timedelta(6)]
     lines = []
     if closed:
         lines.append(f"No store has sales on {some(closed, 4)}. That counts as a closure, unless you load the day.")

@@ -4,6 +4,7 @@ A table takes the place of the loads that it restates, and adds to all others. I
 source, repeats most of its figures, or corrects a few of them. Where the figures do not tell, the user is asked.
 """
 
+import json
 import re
 from dataclasses import dataclass, field
 from datetime import date
@@ -19,6 +20,7 @@ from tasks.loading.stage import RowKind, Staged
 from tasks.sources.problems import count
 
 _BEYOND_CHANCE = 20  # so many equal figures are no coincidence
+_MOST = 0.75  # two tills' small counts are often equal by chance, but not this often
 _FEW_FIGURES, _FEW_SHARE = 20, 0.05
 _SAYS_CORRECTION = re.compile(r"(?<![a-z])(fix(e[sd])?(?![a-z])|correct|amend|revis|v\d)")
 
@@ -32,6 +34,7 @@ class Earlier:
     last_date: date
     loaded_on: date
     written_ns: int | None
+    labels: str
     figures: int
     restates: list[str]
     adds_to: list[str]
@@ -47,8 +50,13 @@ class Agreement:
     shared: int = 0
     agreeing: int = 0
 
-    def is_most(self, number: int) -> bool:
-        return 2 * number > min(self.ours, self.theirs) > 0
+    @property
+    def coincides(self) -> bool:
+        return 2 * self.shared > min(self.ours, self.theirs) > 0
+
+    @property
+    def agrees(self) -> bool:
+        return self.agreeing >= _MOST * min(self.ours, self.theirs) > 0
 
 
 @dataclass(frozen=True)
@@ -99,7 +107,7 @@ class Judge:
         counts = {(load_id, by_time): Agreement(by_time, *rest) for load_id, by_time, *rest in self._rows("agreement")}
         for load_id in {load_id for load_id, _ in counts}:
             load, by_day, by_time = self.loads[load_id], counts[load_id, False], counts.get((load_id, True))
-            if by_time and not by_time.is_most(by_time.shared):
+            if by_time and not by_time.coincides:
                 self._judge_other_times(load, by_day, verdict)
             elif load_id in verdict.restated or self._is_version(load, by_time or by_day):
                 verdict.restated.add(load_id)
@@ -147,7 +155,7 @@ class Judge:
     def _skip_same_days(self) -> Verdict:
         """Most of a cumulative file is as before, and need not be compared figure by figure."""
         staged = self._staged
-        if staged.has_times or self._given == "add":
+        if staged.has_times or self._given == "add" or any(map(self._is_labelled_apart, self.loads.values())):
             return Verdict()
         marks = queries.drivers(staged.columns.values())
         [(sales, same, figures, loads)] = queries.rows(self._connection, "overlap/same_days", marks, **staged.reach)
@@ -159,7 +167,7 @@ class Judge:
     def _judge_other_times(self, load: Earlier, by_day: Agreement, verdict: Verdict) -> None:
         """Sales at other times of day are other sales, unless they make up the very same days."""
         are_same_days = by_day.agreeing >= _BEYOND_CHANCE and 2 * by_day.agreeing > max(by_day.ours, by_day.theirs)
-        if self._option == "replace" and (are_same_days or (by_day.is_most(by_day.shared) and self._is_alike(by_day))):
+        if self._option == "replace" and (are_same_days or (by_day.coincides and self._is_alike(by_day))):
             verdict.restated.add(load.load_id)
             verdict.retimed.add(load.load_id)
         elif are_same_days and self._option != "add":
@@ -169,14 +177,23 @@ class Judge:
         return self._given == "replace" and 2 * by_day.ours > by_day.theirs
 
     def _is_version(self, load: Earlier, agreement: Agreement) -> bool:
-        staged, agrees = self._staged, agreement.is_most(agreement.agreeing)
+        staged, agrees = self._staged, agreement.agrees
         if load.source == staged.name:
             # Each day's till rows may come under one name, and stray into the day before.
             moved_on = self._dates["last_date"] > load.last_date
             return agrees or staged.from_database or not (moved_on and staged.row_kind != "totals")
+        if self._is_labelled_apart(load):
+            return False
         if self._option == "add":
             return agrees and self._given is None and agreement.agreeing >= _BEYOND_CHANCE
         return agrees
+
+    def _is_labelled_apart(self, load: Earlier) -> bool:
+        """Equal or few figures are no sign of a copy or a correction if the files say that they are of two tills."""
+        ours = self._staged.labels
+        return self._option != "replace" and any(
+            ours.get(name, value) != value for name, value in json.loads(load.labels).items()
+        )
 
     def _known_parts(self, restated: set[int]) -> set[str]:
         """The sources that this one, under any of its names, has stood beside before."""
@@ -202,7 +219,8 @@ class Judge:
             return False
         if not rival.example:
             return False  # Only zeros are met.
-        if agreement.by_time or staged.row_kind == load.row_kind != "items":
+        is_comparable = agreement.by_time or staged.row_kind == load.row_kind != "items"
+        if is_comparable and not self._is_labelled_apart(load):
             corrected_before = any(
                 load.source in own.restates for own in self.loads.values() if own.source == staged.name
             )

@@ -112,6 +112,7 @@ def _read_sales(prepared: Prepared, chosen: Chosen, root: Path, source: SourceSe
         staged.fill()
         prepared.layout = reader.learnt(prepared.layout)
         if staged.rows_by_date:
+            staged.read_labels()
             prepared.sales.append(staged)
             return
         refuse_any(table.name, reader.problems)
@@ -207,11 +208,12 @@ def _settle_ids(prepared: Prepared, workspace: Workspace) -> None:
 
 
 def _settle_periods(prepared: Prepared, workspace: Workspace) -> None:
-    stated, layout = prepared.request.stated, prepared.layout
-    if layout.grain == "weekly":
-        is_settled = bool(prepared.held.layout.grain or stated.week_start or stated.week_end)
+    stated = prepared.request.stated
+    if prepared.layout.grain == "weekly":
+        if any(periods.dates_end_weeks(workspace, staged, prepared.layout) for staged in prepared.sales):
+            prepared.layout = prepared.layout.model_copy(update={"dated_by_end": True})
         for staged in prepared.sales:
-            if periods.hold_back_unfinished_weeks(staged, layout, side_is_settled=is_settled):
+            if periods.hold_back_unfinished_weeks(staged, prepared.layout):
                 prepared.pulled_files = [
                     file for file in prepared.pulled_files if file.modified_ns != staged.written_ns
                 ]
@@ -221,4 +223,4 @@ def _settle_periods(prepared: Prepared, workspace: Workspace) -> None:
             raise InputError(emptied[0])
         prepared.notes += emptied
     if prepared.held.dates and not stated.grain:
-        periods.refuse_other_grain(workspace, prepared.sales, layout)
+        periods.refuse_other_grain(workspace, prepared.sales, prepared.layout)

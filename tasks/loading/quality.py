@@ -23,7 +23,8 @@ def weekly_counts(connection: DuckDBPyConnection, layout: Layout) -> pl.DataFram
 
 def feed_problems(workspace: Workspace, today: date) -> list[str]:
     """Why a forecast made on `today` should not be published. Volume is no sign: real weeks can fall by two thirds."""
-    limits = read_settings(workspace).source
+    settings = read_settings(workspace)
+    limits = settings.source
     with connect(workspace) as connection:
         layout = Layout.remembered(connection)
         weeks = weekly_counts(connection, layout).filter(pl.col("stores") > 0, pl.col("week") <= today)
@@ -35,19 +36,42 @@ def feed_problems(workspace: Workspace, today: date) -> list[str]:
         recent = recent.join(
             queries.frame(connection, "report/products_by_week", **span), "week", maintain_order="left"
         )
+        shut = missing_days(connection, layout)
 
     problems = []
+    last_day = latest + timedelta(layout.days_to_week_end)
+    for day in shut:
+        if 0 <= (last_day - day).days < len(WEEKDAYS) and not _is_holiday(day, shut, settings.forecast.get("country")):
+            problems.append(
+                f"The feed lacks a day: no store has sales on {day}. Load them or, if every store was shut, a row of "
+                "0 units. Public holidays are expected once `country` is set under [forecast] in casp.toml."
+            )
     for name, least in (("stores", limits.min_store_share), ("products", limits.min_product_share)):
         *earlier, found = recent[name]
         if earlier and found < least * median(earlier):
             usual = f"the usual {median(earlier):,.0f} {name}"
             problems.append(f"The feed looks truncated: the week of {latest} has {found:,} of {usual}.")
-    age = today - (latest + timedelta(layout.days_to_week_end))
+    age = today - last_day
     if age.days > limits.stale_after_days:
         problems.append(
             f"The feed looks stale: its latest whole week, {latest}, ended {age.days:,} days before {today}."
         )
     return problems
+
+
+def missing_days(connection: DuckDBPyConnection, layout: Layout) -> list[date]:
+    """The days without any store's sales whose weeks still count, as they may be holidays. The latest comes first."""
+    return [day for (day,) in queries.rows(connection, "report/missing_days")] if layout.grain == "daily" else []
+
+
+def _is_holiday(day: date, shut: list[date], country: str | None) -> bool:
+    """Whether the stores were also shut a year before, or a public holiday is that day or just beside it."""
+    if any(364 <= (day - earlier).days <= 366 for earlier in shut):
+        return True
+    from casp.model.baseline.patterns import public_holidays  # The model is slow to import.
+
+    feasts = public_holidays(country, range(day.year, day.year + 1)) if country else []
+    return any(abs((day - feast).days) <= 1 for dates in feasts for feast in dates)
 
 
 def quality_summary(workspace: Workspace) -> pl.DataFrame:

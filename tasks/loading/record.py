@@ -21,6 +21,7 @@ class Load:
     unchanged_rows: int = 0
     quarantined_rows: int = 0
     row_kind: RowKind | None = None
+    labels: str = "{}"
     written_ns: int | None = None
     restates: list[str] = field(default_factory=list)
     adds_to: list[str] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """Validate one table of sales into Parquet files shaped like the warehouse's facts, without holding the warehouse."""
 
 import glob
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 import polars as pl
+import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from casp.errors import InputError
@@ -18,12 +20,13 @@ from tasks.loading import queries
 from tasks.loading.calendar import Dates
 from tasks.loading.drivers import DriverColumns
 from tasks.loading.keys import Ids, RepeatFinder, row_keys
-from tasks.sources.layout import ONLY_PRODUCT
+from tasks.sources.layout import ONLY_PRODUCT, plain
 from tasks.sources.problems import PROBLEMS
 from tasks.sources.reader import Reader
 
 MAX_ROWS = 2_000_000_000
 NO_TIME = -1
+_DATE_OR_AMOUNT = re.compile(r"\d{4}|\d[-/.,:]\d")
 
 RowKind = Literal["totals", "items", "returns"]
 
@@ -49,6 +52,7 @@ class Staged:
     rows_by_date: Counter[date] = field(default_factory=Counter)
     ranges: dict[str, float] = field(default_factory=dict)  # the least and the most of some columns
     columns: dict[str, str] = field(default_factory=dict)  # of the drivers that it has
+    labels: dict[str, str] = field(default_factory=dict)
     has_repeats: bool = False
     uses_times: bool = True
     figures: int = 0  # its rows, once those for the same date, time, store and product are one
@@ -88,6 +92,18 @@ class Staged:
 
     def fill(self) -> None:
         self.reader.read_all(self._write)
+
+    def read_labels(self) -> None:
+        """An unused column with one value in the first block, other than a date or an amount, may name a till."""
+        table, unused = self.reader.table, set(self.reader.unused_columns)
+        places = [at for at, header in enumerate(table.header) if header.strip() in unused]
+        if self.from_database or not places:
+            return
+        for at, cells in zip(places, next(table.blocks(places)).cells, strict=True):
+            values = [] if pa.types.is_nested(cells.type) else cells.unique()[:3].drop_null().to_pylist()
+            texts = {str(value).strip() for value in values} - {""}
+            if len(texts) == 1 and not _DATE_OR_AMOUNT.search(text := texts.pop()):
+                self.labels[plain(table.header[at])] = text[:200]
 
     def _facts(self, frame: pl.DataFrame) -> pl.DataFrame:
         only = pl.repeat(ONLY_PRODUCT, frame.height, dtype=pl.Enum([ONLY_PRODUCT]), eager=True)

@@ -44,3 +44,12 @@ def test_daily_sales_are_judged_by_their_latest_whole_week(shop):
 
 def test_no_sales_is_a_problem(shop):
     assert feed_problems(shop, week(0)) == [f"There is no whole week of sales up to {week(0)}."]
+
+
+@pytest.mark.parametrize(("country", "is_expected"), [(None, False), ("US", False), ("DE", True)])
+def test_a_day_that_every_store_lacks_in_the_latest_week_must_be_a_holiday(shop, country, is_expected):
+    may_day = 121
+    load(shop, write(shop, "a.csv", [(day(number), "a", "cola", 1) for number in range(91, 126) if number != may_day]))
+    shop.settings_file.write_text(f'[forecast]\ncountry = "{country}"\n' if country else "")
+    expected = [] if is_expected else ["The feed lacks a day: no store has sales on 2024-05-01"]
+    assert [problem.partition(".")[0] for problem in feed_problems(shop, day(126))] == expected

@@ -116,3 +116,11 @@ def test_an_empty_shelf_with_no_row_of_sales_is_flagged_and_not_taken_for_no_dem
     assert len(stored(shop)) == len(ROWS)
     with pytest.raises(InputError, match="rows that disagree for week 2024-01-15, store a, product tea"):
         load(shop, join=[str(write(shop, "b.csv", [(*empty, "no"), (*empty, "yes")], "week,store,product,in_stock"))])
+
+
+def test_flags_that_are_the_wrong_way_round_are_refused(shop):
+    rows = grid(range(1, 6))
+    flags = write(shop, "shelf.csv", [(*row[:3], "yes") for row in rows], "week,store,product,out_of_stock")
+    with pytest.raises(InputError, match="empty for 25 of the 25 weekly figures"):
+        load(shop, write(shop, "a.csv", rows), join=[str(flags)])
+    assert stored(shop) == []

@@ -143,6 +143,21 @@ def test_rival_figures_are_asked_about_and_the_answer_holds_for_later_files_of_t
     assert stored(shop) == scaled(ROWS, 2) + scaled(grid([5]), 3)
 
 
+@pytest.mark.parametrize("rows", [ROWS, scaled(ROWS[:1], 2)], ids=["equal", "few"])
+def test_files_that_name_two_channels_are_taken_for_no_copy_or_correction(shop, rows):
+    header = "week,store,product,units,channel"
+    load(shop, write(shop, "a.csv", [(*row, "shop") for row in ROWS], header))
+    with pytest.raises(InputError, match=QUESTION):
+        load(shop, write(shop, "b.csv", [(*row, "web") for row in rows], header))
+
+
+def test_a_rolling_export_revises_its_last_week(shop):
+    load(shop, write(shop, "a.csv", grid(range(1, 4))), write(shop, "b.csv", grid([4])))
+    revised = [*grid([2, 3]), *scaled(grid([4]), 2), *grid([5])]
+    load(shop, write(shop, "c.csv", revised))
+    assert stored(shop) == grid([1]) + revised
+
+
 def test_a_few_corrected_totals_replace_all_of_their_parts(shop):
     load(shop, write(shop, "shop.csv", ROWS), write(shop, "web.csv", ROWS), overlap="add")
     load(shop, write(shop, "b.csv", [(*ROWS[0][:3], 555)]))

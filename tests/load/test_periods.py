@@ -16,6 +16,11 @@ def steady(dates, units, stores="ab"):
     return [(when, store, "cola", units) for when in dates for store in stores]
 
 
+def written_on(when, path):
+    os.utime(path, (seconds := datetime.combine(when, time(9)).timestamp(), seconds))
+    return path
+
+
 def weeks_to(last, count=4):
     return [last - timedelta(weeks=back) for back in reversed(range(count))]
 
@@ -34,17 +39,21 @@ def test_a_week_that_is_not_over_is_left_out(shop, capsys, days_ago, header):
 
 def test_a_week_that_was_not_over_when_the_file_was_written_is_left_out(shop):
     path = write(shop, "a.csv", steady(weeks_to(week(3)), 70)[:-2] + steady([week(3)], 9))
-    os.utime(path, (written := datetime.combine(day(22), time(9)).timestamp(), written))
-    load(shop, path)
+    load(shop, written_on(day(22), path))
     assert stored(shop) == steady(weeks_to(week(2), 3), 70)
 
 
-def test_a_full_week_dated_yesterday_asks_whether_dates_end_their_weeks(shop):
-    yesterday = date.today() - timedelta(1)
-    rows = steady(weeks_to(yesterday), 70)
-    with pytest.raises(InputError, match=f"(?i)--week-end {yesterday:%A} if its dates end"):
-        load(shop, write(shop, "a.csv", rows))
-    load(shop, "a.csv", week_end=f"{yesterday:%A}")
+@pytest.mark.parametrize(("days_later", "is_plain"), [(2, True), (5, False)])
+def test_a_full_week_so_soon_after_its_date_shows_or_asks_that_dates_end_their_weeks(shop, days_later, is_plain):
+    saturday = day(26)
+    *history, latest = rows = steady(weeks_to(saturday), 70, "a")
+    load(shop, write(shop, "a.csv", history))
+    path = written_on(saturday + timedelta(days_later), write(shop, "b.csv", [latest]))
+    if not is_plain:
+        with pytest.raises(InputError, match="--week-end saturday if its dates end"):
+            load(shop, path)
+        load(shop, week_end="saturday")
+    load(shop, path)
     assert stored(shop) == rows
 
 

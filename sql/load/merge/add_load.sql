@@ -11,6 +11,7 @@ select
     $unchanged_rows as unchanged_rows,
     $quarantined_rows as quarantined_rows,
     $row_kind as row_kind,
+    $labels as labels,
     $written_ns as written_ns,
     $restates as restates,
     $adds_to as adds_to,

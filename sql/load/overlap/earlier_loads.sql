@@ -7,6 +7,7 @@ select
     last_date,
     loaded_at::date as loaded_on,
     written_ns,
+    labels,
     new_rows + corrected_rows + unchanged_rows as figures,
     coalesce(restates, []) as restates,
     coalesce(adds_to, []) as adds_to
