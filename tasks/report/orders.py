@@ -31,7 +31,11 @@ def read_previous(background: Background, outline: Outline) -> pl.DataFrame:
     previous = pl.LazyFrame(schema=SCHEMAS["orders"]) if previous is None else previous
     methods = previous.select(pl.col("method").unique(maintain_order=True)).collect()["method"].to_list()
     method = next((name for name in [outline.method, *methods] if name in methods), outline.method)
-    return previous.filter(method=method).select(*UNIT, "origin", "lead_time", "order_up_to", "mean").collect()
+    return (
+        previous.filter(method=method)
+        .select(*UNIT, "origin", "lead_time", "service_level", "order_up_to", "mean")
+        .collect()
+    )
 
 
 def headline(orders: pl.DataFrame, previous: pl.DataFrame, level: str) -> dict[str, Any]:
@@ -52,6 +56,7 @@ def headline(orders: pl.DataFrame, previous: pl.DataFrame, level: str) -> dict[s
         "has_stock": orders["order_units"].count() > 0,
         "has_prices": orders.select(pl.coalesce("price", "cost").count() > 0).item(),
         "lacks_costs": orders.select((pl.col("price").is_not_null() & pl.col("cost").is_null()).any()).item(),
+        "aim_changed": set(before["service_level"].round(3).unique()).isdisjoint(summed["service_level"].round(3)),
         "previous_week": before.select(pl.max("origin") + pl.duration(weeks=1)).item(),
         "sent": {"stores": _sums(sent.filter(IS_STORE)), "depots": _sums(sent.filter(~IS_STORE))},
     }

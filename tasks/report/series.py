@@ -38,7 +38,10 @@ class Calendar:
 def most_wanted(orders: pl.DataFrame, worklists: Sequence[pl.DataFrame], calendar: Calendar) -> pl.DataFrame:
     """The keys of as many series as fit: first those on the worklists, from the top of each, and then the largest."""
     room = MAX_NUMBERS // (PAST_WEEKS + len(calendar.coming) * (len(FAN) + len(STOCK)))
-    urgent = [lines.select(*UNIT, place=pl.int_range(pl.len())) for lines in worklists]
+    placed = [lines.with_columns(place=pl.int_range(pl.len())) for lines in worklists]
+    urgent = [lines.select(*UNIT, "place") for lines in placed] + [
+        lines.select("product", level=pl.lit("store"), unit="stores", place="place").explode("unit") for lines in placed
+    ]
     largest = orders.top_k(room, by=pl.col("order_up_to") * pl.col("weight"))
     rest = largest.sort(-pl.col("order_up_to") * pl.col("weight")).select(*UNIT, place=pl.lit(None, pl.Int64))
     keys = pl.concat([*urgent, rest]).sort("place", nulls_last=True, maintain_order=True)

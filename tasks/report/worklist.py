@@ -28,6 +28,7 @@ class Worklist:
 
     lines: pl.DataFrame
     count: int
+    rank: float
     value: float | None
     units: float | None
 
@@ -42,11 +43,10 @@ def worklists(
     products: pl.DataFrame,
     origin: date,
 ) -> dict[str, Worklist]:
-    """The lists that have anything on them, the most pressing first."""
+    """The lists that have anything on them: held orders, then the others by their stakes, then misses and changes."""
     flags = _flags(tables["flags"], orders, products)
     adjustments = outline.of_method(tables["adjustments"]).filter(IS_STORE).collect()
-    lists = {
-        "held": _held(orders),
+    by_stake = {
         "short": _running_out(orders),
         "surplus": _overstock(orders),
         "launches": _launches(flags),
@@ -54,6 +54,10 @@ def worklists(
         "stores": _stores(flags, origin),
         "adjusted": _adjusted(with_money(adjustments, products)),
         "odd": _odd_sales(flags, origin),
+    }
+    lists = {
+        "held": _held(orders),
+        **dict(sorted(by_stake.items(), key=lambda item: -item[1].rank)),
         "misses": _misses(background.last_week, products),
         "changes": _changes(orders, previous, products, outline.level),
     }
@@ -74,7 +78,7 @@ def _ranked(rows: pl.DataFrame, describe: Callable[[Row], str]) -> Worklist:
         pl.when(pl.col("value").count() > 0).then(pl.sum("value")),
         readable(pl.col("stake").filter(pl.col("value").is_null()).sum()),
     ).row(0)
-    return Worklist(lines, rows.height, value, unpriced)
+    return Worklist(lines, rows.height, float(rows["rank"].sum()), value, unpriced)
 
 
 def _stake_in_words(row: Row) -> str | None:

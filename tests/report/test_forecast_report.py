@@ -50,6 +50,8 @@ def test_the_worklists_rank_by_money_and_follow_the_filters(write, open_report):
 
     assert page.title() == "Orders for the week of 3 Jan 2026"
     assert "plan = plan.csv" in page.text_content("footer")
+    kinds = page.locator(".worklist").evaluate_all("lists => lists.map(list => list.id)")
+    assert kinds[:3] + kinds[-2:] == ["held", "surplus", "odd", "misses", "changes"]
     assert listed("held") == [("Tea no. 0 P0", "Store 101", "600")]
     assert listed("short") == [("Soup no. 4 P4", "Store 102", "200"), ("Soup no. 1 P1", "Store 103", "120")]
     assert listed("misses") == [("Jam no. 5 P5", "Store 101", "120"), ("Tea no. 0 P0", "Store 101", "60")]

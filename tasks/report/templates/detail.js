@@ -30,8 +30,9 @@ function showFigures(row, lines) {
   const isAbout = (line) =>
     (line.product ?? row.product) === row.product &&
     ((line.level === row.level && line.unit === row.unit) || (row.level === "store" && line.stores?.includes(row.unit)));
-  const alerts = lines.filter(isAbout).map(({ kind, text, unit, where }) => [kind, unit === row.unit && where === unit ? text : `${where}: ${text}`]);
-  if (row.mean == null) alerts.unshift(["none", "This run has no forecast and no order for it."]);
+  const scope = ({ unit, where, stores }) => (where === unit ? "" : `In ${where}${stores && row.level === "total" ? ` (${stores.join(", ")})` : ""}: `);
+  const alerts = lines.filter(isAbout).map((line) => [line.kind, scope(line) + line.text]);
+  if (row.mean === null) alerts.unshift(["none", "This run has no forecast and no order for it."]);
   if (row.status === "fallback") alerts.push(["none", "This is a simple fallback forecast, as the model could not be fitted."]);
   const leads = { held: "Held.", short: "Likely to run out.", surplus: "Overstock.", launches: "Launch.", adjusted: "Adjusted.", misses: "Last week:", changes: "Change:" };
   byId("detail-alerts").replaceChildren(...alerts.map(([kind, text]) =>

@@ -22,8 +22,9 @@ function openSheet(title, row, places, show) {
 async function openProduct(row) {
   const charted = (await loadSeries()).get(row.product) ?? [];
   const listed = data.orders.filter(({ product }) => product === row.product);
+  const named = (row.stores ?? []).map((unit) => ({ product: row.product, level: "store", unit }));
   // Where a place has several rows, the last and fullest stays.
-  const places = new Map([row, ...listed, ...charted].map((place) => [JSON.stringify([place.level, place.unit]), place]));
+  const places = new Map([row, ...named, ...listed, ...charted].map((place) => [JSON.stringify([place.level, place.unit]), place]));
   const show = (place) => (place.sales ? showSeries : showCommand)(place, data);
   await openSheet(productTitle(row.product), row, [...places.values()], show);
 }
