@@ -26,23 +26,28 @@ _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 def split_times(text: pl.Series) -> pl.DataFrame:
     """Each value's `day` as written, its `second` of that day, and whether it is marked as being `in_utc`."""
-    value = pl.col("value")
-    if text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}|$)").all():
-        # Much quicker, for till rows whose times all differ.
-        day, clock = value.str.head(10), [value.str.slice(at, 2).cast(pl.Int32, strict=False) for at in (11, 14, 17)]
-        second = 3600 * clock[0] + 60 * clock[1] + clock[2].fill_null(0)
-        return text.to_frame("value").select(day=day, second=second, in_utc=value.str.contains(_UTC))
+    if text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:").all():
+        day, time = text.str.head(10), text.str.slice(10)  # much quicker, for till rows whose times all differ
+    else:
+        if text.str.contains(r"^\d{8}T?\d{6}").any():
+            text = text.str.replace(r"^(\d{8})T?(\d\d)(\d\d)(\d\d)(Z?)$", "$1 $2:$3:$4$5")
+        day = text.str.replace(_TIME, "")
+        if (is_serial := day.str.contains(r"^\d{5}[.,]\d+$")).any():
+            day = day.str.head(5).zip_with(is_serial, day)
+        time = text.str.slice(day.str.len_chars())
+    # A day has far fewer times than a table has rows.
+    time = time.str.replace(r"(:\d\d)[.,]\d+", "$1") if time.str.contains("[.,]").any() else time
+    coded = time.to_arrow().dictionary_encode()
+    return _read_times(pl.Series(coded.dictionary))[pl.Series(coded.indices)].with_columns(day=day)
 
-    value = value.str.replace(r"^(\d{8})T?(\d\d)(\d\d)(\d\d)(Z?)$", "$1 $2:$3:$4$5")
-    time = value.str.extract_groups(_TIME).struct
-    hour, minute, second = (time[name].cast(pl.Int32, strict=False) for name in ("hour", "minute", "second"))
-    hour = pl.coalesce(hour % 12 + 12 * (time["half"].str.to_lowercase() == "p"), hour)
-    of_serial = (value.str.extract(r"^\d{5}[.,](\d+)$").str.replace("^", "0.").cast(pl.Float64) * 86_400).round()
-    return text.to_frame("value").select(
-        day=value.str.replace(_TIME, "").str.replace(r"^(\d{5})[.,]\d+$", "$1"),
-        second=pl.coalesce(3600 * hour + 60 * minute + second.fill_null(0), of_serial, 0).cast(pl.Int32),
-        in_utc=hour.is_not_null() & value.str.contains(_UTC),
-    )
+
+def _read_times(time: pl.Series) -> pl.DataFrame:
+    parts = time.str.extract_groups(_TIME).struct.unnest()
+    hour, minute, second = (pl.col(name).cast(pl.Int32, strict=False) for name in ("hour", "minute", "second"))
+    hour = pl.coalesce(hour % 12 + 12 * (pl.col("half").str.to_lowercase() == "p"), hour)
+    share_of_day = time.str.replace("^[.,]", "0.").cast(pl.Float64, strict=False)
+    seconds = pl.coalesce(3600 * hour + 60 * minute + second.fill_null(0), (share_of_day * 86_400).round(), 0)
+    return parts.select(second=seconds.cast(pl.Int32), in_utc=time.str.contains(_UTC))
 
 
 def week_label(text: str, *, names_weeks: bool) -> tuple[int, int] | None:

@@ -70,6 +70,8 @@ def open_file(path: Path, name: str, wanted: Wanted, encoding: str | None, sheet
     """The file's table, or each sheet of a workbook that has the wanted columns."""
     if not path.exists():
         raise InputError(f"No file found at {name}.")
+    if path.is_file() and not path.stat().st_size:
+        raise InputError(f"{name} is empty.")
     with reading(name):
         if path.suffix.lower() in parquet.ENDINGS or path.is_dir():
             return [parquet.open_parquet(path, name)]

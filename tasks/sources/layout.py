@@ -25,7 +25,7 @@ RollUp = Literal["price", "mean", "sum", "max"]
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 ONLY_PRODUCT = ONLY_STORE = "all"
 MAX_DRIVERS = 50
-_COLUMNS = {*SALES, "in_stock", *(name for file in (*FILES.values(), OWN_FORECASTS) for name in file.columns)}
+COLUMNS = {*SALES, "in_stock", *(name for file in (*FILES.values(), OWN_FORECASTS) for name in file.columns)}
 _NOT_DRIVERS = {*SALES, "closed", "row", "date", "second", "load_id", "replaced_by", "source", ""}
 _NOT_LEVELS = {*LIFE_CYCLE, "store", "total", "weighted", "row", ""}
 _CALENDAR = {"grain", "anchor", "dated_by_end", "week_side_is_stated", "date_order"}
@@ -204,7 +204,7 @@ class Layout(BaseModel):
         columns = dict(self.columns)
         for ours, theirs in stated.columns:
             name = "week" if plain(ours) in ("date", "day") else plain(ours)
-            if name not in {*_COLUMNS, *self.drivers, *map(plain, self.levels)}:
+            if name not in {*COLUMNS, *self.drivers, *map(plain, self.levels)}:
                 raise InputError(
                     f"--column {ours}={theirs}: {ours!r} is not a column that casp reads. Put casp's name first, as in "
                     "--column week=WEEK_END_DATE, and list a driver in --drivers or a level in --levels."

@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from casp.errors import InputError
+from tasks.sources import typed
 from tasks.sources.table import BLOCK_ROWS, Block, RawTable
 
 ENDINGS = {".parquet", ".pq"}
+_ROWS_FOR_A_DICTIONARY = 10_000
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -60,12 +62,15 @@ def _partitions(path: Path) -> dict[str, str | None]:
 def _batches(path: Path, columns: list[str], name: str) -> Iterator[list[Any]]:
     partitions = _partitions(path)
     with path.open("rb") as file:
-        schema = pq.read_schema(file)
+        footer = pq.read_metadata(file)
+        schema = footer.schema.to_arrow_schema()
         own = [column for column in dict.fromkeys(columns) if column in schema.names]
         if missing := [column for column in columns if column not in own and column not in partitions]:
             raise InputError(f"{name}: its file {path.parent.name}/{path.name} lacks the column {missing[0]}.")
-        texts = [column for column in own if schema.field(column).type in (pa.string(), pa.large_string())]
-        parquet = pq.ParquetFile(file, read_dictionary=texts, pre_buffer=False, buffer_size=1 << 20)
+        # Each row group has a dictionary of its own, which pays only if the group is large.
+        is_coded = footer.num_rows >= _ROWS_FOR_A_DICTIONARY * footer.num_row_groups
+        coded = [column for column in own if is_coded and typed.is_text(schema.field(column).type)]
+        parquet = pq.ParquetFile(file, metadata=footer, read_dictionary=coded, pre_buffer=False, buffer_size=1 << 20)
         for batch in parquet.iter_batches(BLOCK_ROWS, columns=own):
             yield [
                 batch.column(column) if column in own else _repeated(partitions[column], batch.num_rows)

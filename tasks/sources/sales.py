@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import dropwhile
 from shlex import quote
 
 import polars as pl
@@ -21,7 +22,8 @@ _CHOICE = {"store": "is of one shop, give --constant store=NAME", "units": "is o
 # Headers that say what a column is. Any other could be the store's or the units' under a name that is unknown here.
 _NEITHER = (
     "receipt|ticket|transaction|txn|basket|invoice|order|line|till|register|cashier|customer|payment|time|timestamp|"
-    "price|discount|promo|promotion|category|department|brand|barcode|description|product|item"
+    "price|discount|promo|promotion|category|department|brand|barcode|description|product|item|"
+    "remarks?|notes?|comments?"
 )
 _SURELY_NOT = {
     "store": re.compile(rf"({_NEITHER}|unit|revenue|value|amount|total|cost|tax|vat|_|id|no|number|name|code|type)+"),
@@ -94,6 +96,7 @@ class _SalesReader(_FlagReader):
         self._constants = {
             name: value for name, value in (_IF_ABSENT | layout.constants).items() if name not in self.headers
         }
+        self._has_unnamed_column = not all(dropwhile(lambda cell: not cell, map(str.strip, reversed(table.header))))
         for name in missing:
             self._check_assumption(name, table)
         self._sums: dict[Kind, Sums] = {}
@@ -106,15 +109,20 @@ class _SalesReader(_FlagReader):
         return problems.filter(~pl.col(kind).is_in(self._subtotals(kind)).fill_null(False) for kind in _KINDS)
 
     def learnt(self, layout: Layout) -> Layout:
-        beside = map(plain, self.unused_columns if self._stated.constants else [])
+        beside = self._other_columns if self._stated.constants else set()
         changes = {
             "subtotals": layout.subtotals | self._found,
             "beside_constants": sorted({*layout.beside_constants, *beside}),
         }
         return super().learnt(layout).model_copy(update=changes)
 
+    @property
+    def _other_columns(self) -> set[str]:
+        """A pivot table often leaves the header above its first column empty."""
+        return {*map(plain, self.unused_columns), *([""] if self._has_unnamed_column else [])}
+
     def _check_assumption(self, name: str, table: RawTable) -> None:
-        others = set(map(plain, self.unused_columns)) - set(self._layout.beside_constants)
+        others = self._other_columns - set(self._layout.beside_constants)
         if name not in self._stated.constants and not all(map(_SURELY_NOT[name].fullmatch, others)):
             raise self._wanted.lack(table, [name], f", or, if each row {_CHOICE[name]}")
 

@@ -47,7 +47,7 @@ def prepared(data: bytes, name: str) -> tuple[bytes, dict[str, list[int]]]:
             return data, {}
         with zipfile.ZipFile(copy := io.BytesIO(), "w") as new:
             for part in book.namelist():
-                new.writestr(part, changed.pop(part, None) or book.read(part))
+                new.writestr(part, changed.pop(part) if part in changed else book.read(part))
     return copy.getvalue(), row_numbers
 
 

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from tasks.sources.bad_rows import IS_TOTAL
 
 Kind = Literal["store", "product"]
-Floats, Mask = NDArray[np.float64], NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 _OTHER: dict[Kind, Kind] = {"store": "product", "product": "store"}
 _IS_LABEL = rf"{IS_TOTAL}|^all[ _]?(stores|shops|branches|products|items)$"

@@ -12,9 +12,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from casp.errors import InputError
-from casp.inputs.files import SALES, Column
+from casp.inputs.files import Column
 from tasks.sources.dates import names_a_date
-from tasks.sources.layout import DecimalMark, Layout, plain
+from tasks.sources.layout import COLUMNS, DecimalMark, Layout, plain
 
 HEADER_WITHIN_ROWS = 100
 BLOCK_ROWS = 500_000
@@ -113,7 +113,7 @@ class Wanted:
     def lack(self, table: RawTable, missing: list[str], advice: str = "") -> InputError:
         names = ", ".join(" or ".join(self.names[name][: self.names[name].index(name) + 1]) for name in missing)
         shown = [re.sub(r"\s+", " ", cell.strip())[:40] for cell in table.header if cell.strip()]
-        if not {*missing} <= {*SALES, "forecast", "unit", "weight", "on_hand", "who", "why"}:
+        if not {*missing} <= COLUMNS - {"price", "chain"}:
             advice = ", or list the ones that it has in --drivers or --levels"
         return InputError(
             f"{table.name} has no column for: {names}. Its columns are: {', '.join(shown[:40])}.\n"

@@ -36,13 +36,16 @@ class WholeFile:
         reader = Reader(table, wanted, layout, stated, drivers)
         frames = reader.read_all(lambda frames: [frame.cast({pl.selectors.enum(): pl.String}) for frame in frames])
         refuse_any(table.name, reader.problems)
+        if not reader.headers:
+            raise wanted.lack(table, list(wanted.columns))
         if others:
             say(f"Read {table.name}, and not {some([other.name for other in others])}.")
         if reader.unused_columns:
             say(f"Columns of {table.name} that are not used: {some(reader.unused_columns, 100)}.")
         empty = pl.DataFrame(schema={"row": pl.Int64} | {c: _TYPES[wanted.columns[c].cell] for c in reader.headers})
         rows = pl.concat(frames).sort("row", maintain_order=True) if frames else empty
-        return cls(reader, rows.select(rows[column] for column in empty.columns))
+        rows = rows.select(empty.columns)
+        return cls(reader, rows.filter(pl.any_horizontal(False, pl.exclude("row").is_not_null())))
 
     @property
     def name(self) -> str:
@@ -60,7 +63,7 @@ class WholeFile:
         """Identical rows count once; rows that disagree are refused."""
         keys = [column for column in key if column in self.rows.columns]
         rows = self.rows.unique(self.rows.columns[1:], keep="first", maintain_order=True)
-        group = keys or [pl.lit(0)]
+        group = [*map(pl.col, keys)] or [pl.lit(0)]
         if (repeats := rows.filter(pl.len().over(group) > 1)).height:
             column = next(
                 c for c in rows.columns[1:] if repeats.select(pl.col(c).n_unique().over(group).max()).item() > 1

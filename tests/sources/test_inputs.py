@@ -151,6 +151,10 @@ def test_stock_under_other_names_and_every_unused_column_is_named(daily, capsys)
     assert f"not used: {', '.join(others)}." in capsys.readouterr().out
 
 
+def test_empty_lines_are_no_terms(given):
+    assert given("terms", "product,lead_time", "", ",3", ",", " ") == [{"product": None, "lead_time": 3}]
+
+
 def test_open_orders_may_repeat_and_be_due_on_any_day(given):
     due = {"store": "a", "product": "tea", "week": week(3), "units": 6}
     assert given("open_orders", "date,store,product,units", *[(day(23), "a", "tea", 6)] * 2) == [due, due]

@@ -77,6 +77,11 @@ def test_a_column_that_might_be_the_store_is_asked_about_once(saved):
         read(saved("week,Branch,units\n2024-01-01,x,3\n"), told)
 
 
+def test_a_column_with_no_header_might_be_the_store_too(read_text):
+    with pytest.raises(InputError, match="no column for: store"):
+        read_text(",product,2024-01-01,2024-01-08\na,tea,1,2\nb,tea,3,4\n")
+
+
 def test_till_rows_without_units_are_one_item_each(shop):
     times = [f"{MONDAY + timedelta(days)} 09:{minute}" for days in range(7) for minute in (10, 10, 45)]
     load(shop, write(shop, "till.csv", [(time, 17, "a", "tea") for time in times], "date,Receipt No,store,product"))
