@@ -23,6 +23,10 @@ _USUAL_NAMES = {
     "date": ["stock date", "count date", "as of", "day", "week"],
     "name": ["product name", "description"],
 }
+_OTHER_NAMES = {
+    "store": "store|shop|branch|outlet|site|location|filiale|magasin|tienda",
+    "product": "product|item|article|artikel|sku|upc|ean|gtin|plu|barcode",
+}
 
 
 @dataclass(frozen=True)
@@ -108,12 +112,24 @@ class Wanted:
         for name, places in found.items():
             if len(places) > 1:
                 raise InputError(f"{table.name} has {len(places)} columns that could be {name}. Rename all but one.")
+        self._refuse_likely_keys(table, found)
         return {name: places[0] for name, places in found.items()}
+
+    def _refuse_likely_keys(self, table: RawTable, found: dict[str, list[int]]) -> None:
+        """Where no store means every store, a row about one `Shop` would pass for a row about all."""
+        used = {places[0] for places in found.values()}
+        unused = [cell for at, cell in enumerate(table.header) if at not in used and not self.is_ignored(cell)]
+        for name, pattern in _OTHER_NAMES.items():
+            means_all = name in self.columns and not self.columns[name].filled and name not in found
+            if means_all and any(
+                re.fullmatch(f"({pattern})(id|no|nr|num|number|code|name)?", _tight(c)) for c in unused
+            ):
+                raise self.lack(table, [name], f", or take that column out if the rows hold for every {name}")
 
     def lack(self, table: RawTable, missing: list[str], advice: str = "") -> InputError:
         names = ", ".join(" or ".join(self.names[name][: self.names[name].index(name) + 1]) for name in missing)
         shown = [re.sub(r"\s+", " ", cell.strip())[:40] for cell in table.header if cell.strip()]
-        if not {*missing} <= COLUMNS - {"price", "chain"}:
+        if not advice and not {*missing} <= COLUMNS - {"price", "chain"}:
             advice = ", or list the ones that it has in --drivers or --levels"
         return InputError(
             f"{table.name} has no column for: {names}. Its columns are: {', '.join(shown[:40])}.\n"

@@ -84,6 +84,8 @@ def test_weights_and_forecasts_are_read_and_an_empty_forecast_is_none(given):
         ("own_forecasts", ["week,store,product,quantile,forecast", "2024-01-08,a,tea,95,1"], "quantile: '95'"),
         ("stock", ["store,product,on_hand,date", "a,tea,1,Friday"], "date: 'Friday' must be a real date"),
         ("stock", ["product,on_hand", "tea,1"], "needs a store column"),
+        ("plan", ["week,Branch no,closed", "2024-01-22,a,yes"], "--column store=NAME, or take that column out"),
+        ("terms", ["SKU,lead_time", "tea,2"], "no column for: product"),
         ("terms", ["lead_time", "2", "3"], "rows that disagree"),
         ("adjustments", ["week,percent,who,why", "2024-01-22,0.1,a,b"], "write 10 for 10%"),
         ("weights", ["unit,store,weight"], "no rows below its header"),
