@@ -9,8 +9,10 @@ from casp.ordering.shelf import column
 from casp.ordering.terms import Terms
 
 STRIDE = 0.3  # of the spread of demand: the steps of the search
-# Lots make shortages rarer, and so lower the usual safety stock to this share. Chosen against dynamic programming.
-SAFETY_WITH_LOTS = 0.7
+# These three were chosen against exact dynamic programming, and checked on real panels before their scored weeks.
+SAFETY = 0.7  # the usual safety stock, as a share of what the best stock for one period alone leaves over
+UNFORESEEN_WEEKS = 0.22  # times the root of the weeks to the arrival: see `Costs`
+LOOSE_SHARE = 0.5
 
 
 def least_cost_order(need: Need, aims: Aims) -> tuple[Array, Array]:
@@ -31,6 +33,9 @@ class Costs:
     with then, x, is worth what it adds to the long run. Sold at r a week, it is held for x^2 / 2r unit-weeks, and puts
     off x / r weeks of ordinary trade that would each have held the usual stock u: in all, (x - u)^2 / 2r. Stock below
     u counts only as far as a lot, since the next order makes up the rest. What is never sold costs its waste.
+
+    That is for lots, whose leftovers are foreseen. Those of single units come by chance, after the next order has been
+    placed: each is held for some unforeseen weeks more, and the square counts only by `LOOSE_SHARE`.
     """
 
     def __init__(self, need: Need, aims: Aims, terms: Terms) -> None:
@@ -45,12 +50,13 @@ class Costs:
         period = np.sort(paths[-every:].sum(axis=0), axis=1)
         level = quantiles(period, 1 / (1 + self._holding * (every + 1) / 2))
         lot = terms.round_up(np.full(len(rate), 1e-3))
-        safety = np.where(terms.has_lots, SAFETY_WITH_LOTS, 1) * mean_excess(column(level), period)
+        safety = SAFETY * mean_excess(column(level), period)
         usual = safety + (lot + (every - 1) * rate) / 2
         # Or else ordinary trade is to stock nothing, and to lose every sale.
         self._usual = column(np.minimum(usual, rate / self._holding + rate / 2))
         self._half_lot = column(lot / 2)
-        self._weeks_per_unit = 0.5 / (column(rate) * need.pace)
+        self._weeks_per_unit = column(np.where(terms.has_lots, 1, LOOSE_SHARE) / (2 * rate)) / need.pace
+        self._unforeseen = np.where(terms.has_lots, 0, UNFORESEEN_WEEKS * cohort.arrival**0.5)
 
     def of(self, order: Array, rows: Index) -> Array:
         """For the series in `rows`, each with its own order."""
@@ -59,9 +65,10 @@ class Costs:
         short = sum(mean_excess(amounts, units) for amounts in (missed if need.cohort.back_orders else missed[-1:]))
         held = sum(mean_excess(units, amounts) for amounts in missed)
         sold = np.minimum(units, need.sellable[rows])
-        left = need.old_stock[rows] + np.maximum(sold - missed[-1], 0)
-        excess = np.maximum(left - self._usual[rows], -self._half_lot[rows])
+        left = np.maximum(sold - missed[-1], 0)
+        excess = np.maximum(need.old_stock[rows] + left - self._usual[rows], -self._half_lot[rows])
         held_later = np.vecdot(excess * excess, self._weeks_per_unit[rows]) / excess.shape[1]
+        held_later += self._unforeseen[rows] * left.mean(axis=1)
         cost: Array = (
             short + self._holding[rows] * (held + held_later) + self._waste[rows] * (units - sold).mean(axis=1)
         )
