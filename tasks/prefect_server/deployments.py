@@ -17,7 +17,6 @@ from prefect.flows import Flow
 from prefect.utilities.schema_tools import validate
 from prefect.workers.process import ProcessWorker
 
-from tasks.prefect_server.flow import NO_PASSWORDS
 from tasks.prefect_server.recovery import runs_of
 from tasks.terminal.console import complain
 from tasks.workspace import Workspace
@@ -33,7 +32,7 @@ def register(client: SyncPrefectClient, definition: dict[str, Any], workspace: W
     command = shlex.join([sys.executable, "-P", "-m", "tasks.prefect_server.run"])
     ours: dict[str, Any] = {
         "entrypoint": definition["entrypoint"],
-        "parameter_openapi_schema": flow.parameters.model_dump_for_openapi() | NO_PASSWORDS,
+        "parameter_openapi_schema": flow.parameters.model_dump_for_openapi(),
         "parameters": definition["parameters"] | {"workspace": str(workspace.root)},
         "job_variables": pool["job_variables"] | {"command": command},
     }

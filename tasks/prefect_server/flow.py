@@ -1,32 +1,39 @@
 """What all of casp's flows share: they report a bad end in plain words, and let no password into the records."""
 
+import inspect
 import logging
-import re
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Annotated, Any, ParamSpec, TypeVar
 
 from prefect import Flow
 from prefect.logging import get_logger
+from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from tasks.prefect_server.notify import notify
+from tasks.sources.passwords import _PASSWORD as PASSWORD
 from tasks.sources.passwords import refuse_password
 from tasks.terminal.failures import explain
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_URI = re.compile(r"\w://.+", re.DOTALL)
-# For a deployment's schema, by which the server refuses a form before it stores the run, quoting the pattern.
-_NO_PASSWORD = r"(?is)(?#Take the password out of the URI)^(?!.*://([^/:]*:.+@|.*(password|passwd|pwd|secret|token)=))"
-NO_PASSWORDS = {"patternProperties": {"": {"pattern": _NO_PASSWORD, "items": {"pattern": _NO_PASSWORD}}}}
+# By this a server refuses a form before it stores the run. Its answer quotes the rule, comment first.
+_NO_PASSWORD: dict[str, Any] = {
+    "not": {
+        "$comment": "Take the password out, and put it in CASP_DATABASE_PASSWORD or a Secret block",
+        "type": ["string", "array"],
+        "pattern": PASSWORD.pattern,
+        "contains": {"type": "string", "pattern": PASSWORD.pattern},
+    }
+}
 # Lines that the timeline already shows, and that would bury ours.
-_ROUTINE = ("Finished in state Completed()", "Running hook ", "Hook 'notify' finished")
+_ROUTINE = ("Finished in state ", "Running hook ", "Hook 'notify' finished")
 
 
 class _GuardedFlow(Flow[P, R]):
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """Prefect calls this before it creates the run."""
+        """Prefect calls this before it creates the run of a flow that is called directly."""
         stored: dict[str, Any] = to_jsonable_python(parameters, inf_nan_mode="strings", fallback=str)
         _refuse_passwords(stored)
         return stored
@@ -35,21 +42,34 @@ class _GuardedFlow(Flow[P, R]):
 def casp_flow(name: str) -> Callable[[Callable[P, R]], Flow[P, R]]:
     """Use in place of `prefect.flow`."""
     hooks: dict[str, Any] = {ending: [notify] for ending in ("on_failure", "on_crashed", "on_completion")}
-    return lambda function: _GuardedFlow(function, name=name, **hooks)
+    return lambda function: _GuardedFlow(_with_guarded_fields(function), name=name, **hooks)
+
+
+def _with_guarded_fields(function: Callable[P, R]) -> Callable[P, R]:
+    """Prefect makes a deployment's schema from the signature."""
+    signature = inspect.signature(function)
+    fields = [
+        field.replace(annotation=Annotated[field.annotation, Field(json_schema_extra=_NO_PASSWORD)])
+        for field in signature.parameters.values()
+    ]
+    function.__signature__ = signature.replace(parameters=fields)  # type: ignore[attr-defined]
+    return function
 
 
 def _refuse_passwords(value: object) -> None:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             _refuse_passwords(item)
-    elif isinstance(value, str) and (uri := _URI.search(value)):
-        refuse_password(uri[0])
+    elif isinstance(value, str):
+        refuse_password(value)
 
 
 def _in_plain_words(record: logging.LogRecord) -> bool:
-    """A failure that the user can put right is logged as its message. Only a bug keeps its traceback."""
-    if record.exc_info and record.exc_info[1] and (message := explain(record.exc_info[1])):
+    """A failure that the user can put right is logged once, as its message. Only a bug keeps its traceback."""
+    error = record.exc_info[1] if record.exc_info else None
+    if error and (message := explain(error)):
         record.msg, record.args, record.exc_info = message, None, None
+        return vars(error).setdefault("logged_at", record.created) == record.created
     return not str(record.msg).startswith(_ROUTINE)
 
 

@@ -24,6 +24,7 @@ from tasks.workspace import Workspace
 from tasks.workspace.settings import read_settings
 
 DEGRADED = "Degraded"
+LINES_SENT = 8  # Chat services refuse long messages; the link leads to the rest.
 # Slack, Mattermost, Google Chat and their like all read `text`.
 DEFAULT_JSON = {"text": "{{body}}"}
 
@@ -57,8 +58,10 @@ def report(flow_name: str, run: FlowRun, state: State[Any]) -> None:
         settings = read_settings(workspace).notify
     subject = f"casp {flow_name}: {state.name}"
     reason = (state.message or "").removeprefix("Flow run encountered an exception: ").removeprefix("InputError: ")
+    lines = reason.splitlines() or [""]
+    reason = "\n".join(lines[:LINES_SENT] + ["  ..."] * (len(lines) > LINES_SENT))
     if run.deployment_id:  # A command prints its own.
-        complain(f"{subject} (run {run.name}): {reason}")
+        complain(f"{subject} (run {run.name}): {lines[0]}")
     try:
         if "block" in settings.model_fields_set or find_block(settings):
             send(settings, subject, f"{reason}\nWorkspace: {workspace.root}\nRun {run.name}: {url_for(run)}")

@@ -157,6 +157,8 @@ def test_prefect_deploy_all_and_a_stock_worker_on_a_teams_server(teams_server, q
         names = [definition["name"] for definition in read_project(Schedule())["deployments"]]
         deployments = [client.read_deployment_by_name(f"{name}/{name}") for name in names]
         client.create_flow_run_from_deployment(deployments[0].id)
+        with pytest.raises(httpx.HTTPStatusError, match="Take the password out"):
+            client.create_flow_run_from_deployment(deployments[2].id, parameters={"database": "host=db password=x"})
     zones = [[entry.schedule.timezone for entry in deployment.schedules] for deployment in deployments]
     assert zones[:2] == [["Europe/Berlin"], ["Europe/Berlin"]]
     assert not any(zones[2:])

@@ -16,7 +16,10 @@ from tasks.prefect_server.internals import send_queued
     "value", ["pg://me:hunter2@db/sales", ["a.csv", "pg://db/sales?password=hunter2"], {"key": "pg://me:hunter2@db"}]
 )
 def test_a_password_is_refused_before_a_run_is_stored(prefect_server, value):
-    job = casp_flow(uuid4().hex)(lambda anything: None)
+    @casp_flow(uuid4().hex)
+    def job(anything: object):
+        pass
+
     job([date(2026, 1, 5), "pg://me@db:5432/sales", "token=1/sales.parquet"])
     with pytest.raises(InputError, match="password") as refusal:
         job(value)
@@ -37,5 +40,5 @@ def test_only_a_bug_logs_its_traceback(prefect_server, error, has_traceback):
     with get_client(sync_client=True) as client:
         lines = client.read_logs(LogFilter(flow_run_id={"any_": [run]}))
     log = "\n".join(line.message for line in lines)
-    assert "100% of rows" in log
+    assert has_traceback or log.count("100% of rows") == 1
     assert ("Traceback" in log) == has_traceback

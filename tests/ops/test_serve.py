@@ -108,6 +108,8 @@ def test_a_schedule_fires_and_people_can_see_the_result(quiet_shop, casp_command
         page.goto(f"{serving.url}/runs/flow-run/{run['id']}")
         page.get_by_role("tab", name="Task Runs").click()
         expect(page.get_by_text("Store in the warehouse").first).to_be_visible()
+        steps = serving.call("POST", "/task_runs/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})
+        assert {"side information", "K and spikes", "CASP"} <= {step["name"] for step in steps}
         page.get_by_role("tab", name="Artifacts").click()
         expect(page.get_by_text("chain-orders").first).to_be_visible()
 
