@@ -114,7 +114,8 @@ class Reader:
         self._bad = self._no_bad_rows()
         unused = self._unused if self.read_unused else {}
         for block in self._blocks([*self._places.values(), *unused]):
-            columns = {name: self._cells(name, block, at) for at, name in enumerate(self._places)}
+            with reading(self.table.name):
+                columns = {name: self._cells(name, block, at) for at, name in enumerate(self._places)}
             frame = pl.DataFrame({"row": block.rows} | {name: column.read() for name, column in columns.items()})
             if "week" in columns and (seconds := columns["week"].seconds) is not None:
                 frame = frame.with_columns(second=columns["week"].by_row(seconds))

@@ -23,11 +23,14 @@ _CHOICE = {"store": "is of one shop, give --constant store=NAME", "units": "is o
 _NEITHER = (
     "receipt|ticket|transaction|txn|basket|invoice|order|line|till|register|cashier|customer|payment|time|timestamp|"
     "price|discount|promo|promotion|category|department|brand|barcode|description|product|item|"
-    "remarks?|notes?|comments?"
+    "remarks?|notes?|comments?|unit_?price"
 )
 _SURELY_NOT = {
-    "store": re.compile(rf"({_NEITHER}|unit|revenue|value|amount|total|cost|tax|vat|_|id|no|number|name|code|type)+"),
-    "units": re.compile(rf"({_NEITHER}|store|chain|region|unit_?price|_|id|no|number|name|code|type)+"),
+    name: re.compile(rf"({words})(_?({words}|id|no|number|name|code|type))*")
+    for name, words in {
+        "store": f"{_NEITHER}|revenue|value|amount|total|cost|tax|vat",
+        "units": f"{_NEITHER}|store|chain|region",
+    }.items()
 }
 
 
@@ -139,7 +142,7 @@ class _SalesReader(_FlagReader):
         subtotals = {kind: self._subtotals(kind) for kind in self._sums}
         left_out: dict[Kind, set[str]] = {kind: set() for kind in self._sums}
         for frame in super()._frames():
-            frame = frame.with_columns(map(_constant, self._constants.items()))
+            frame = frame.with_columns(_constant(name, value) for name, value in self._constants.items())
             for kind, ids in subtotals.items():
                 if ids and (is_subtotal := frame[kind].cast(pl.String).is_in(ids)).any():
                     left_out[kind].update(frame[kind].filter(is_subtotal).unique())
@@ -182,8 +185,5 @@ class _SalesReader(_FlagReader):
             raise self._wanted.lack(self.table, ["units"], f", or, if each row {_CHOICE['units']}")
 
 
-def _constant(column: tuple[str, str]) -> pl.Expr:
-    name, value = column
-    return pl.lit(
-        float(value) if name == "units" else value, pl.Float64 if name == "units" else pl.Enum([value])
-    ).alias(name)
+def _constant(name: str, value: str) -> pl.Expr:
+    return (pl.lit(float(value)) if name == "units" else pl.lit(value, pl.Enum([value]))).alias(name)

@@ -70,7 +70,7 @@ class Sums:
         speaks = has_label if is_store else is_label
 
         fits, convinces = np.zeros((2, len(ids)), dtype=bool)
-        tolerance = np.where(speaks, _ROUNDED, _EXACT) * units
+        tolerance = np.where(speaks, _ROUNDED, _EXACT) * np.abs(units)
         for may_be_part in (~has_label, ~is_label):
             for at, parts in _matches(units, weighted, may_be_part, tolerance, tolerance / np.sqrt(rows)):
                 fits[at] |= len(parts) >= (1 if is_label[at] else 2)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from tasks.sources import cells
 
+_FAR_MILLISECONDS = 10**15  # a time beyond this is no date to the libraries
 _UTC = ("UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z", "+00:00")
 
 
@@ -30,6 +31,7 @@ def numbers(array: Any) -> pl.Series:
 def times(array: Any) -> tuple[pl.Series, pl.Series | None, bool]:
     """Timestamps on their own clock; the same in UTC if they are instants; and whether their zone is a local one."""
     array = array.cast(pa.timestamp("ms", array.type.tz), safe=False)
+    array = pc.if_else(pc.less(pc.abs(array.cast(pa.int64())), _FAR_MILLISECONDS), array, None)
     if array.type.tz is None:
         return pl.Series(array), None, False
     return pl.Series(pc.local_timestamp(array)), pl.Series(array.cast(pa.timestamp("ms"))), array.type.tz not in _UTC

@@ -1,5 +1,6 @@
 """Tables with a column for each week or day, as planners keep them, turned into a row for each."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from casp.errors import InputError
 from tasks.sources import typed
 from tasks.sources.dates import date_in
 from tasks.sources.table import BLOCK_ROWS, Block, RawTable
@@ -16,6 +18,8 @@ from tasks.sources.table import BLOCK_ROWS, Block, RawTable
 def lengthened(table: RawTable, dated: list[int], values: str) -> RawTable:
     """The table with two more columns: each `dated` header, and the cell below it. Rows keep their numbers."""
     width, headers = len(table.header), [table.header[at].strip() for at in dated]
+    if repeated := [header for header, times in Counter(headers).items() if times > 1]:
+        raise InputError(f"{table.name} has several columns for {repeated[0]}. Keep the one that holds the {values}.")
     dates = pa.array([date_in(header) for header in headers])
     # Words such as "Week ending" say what the dates mean.
     title = headers[0].removesuffix(date_in(headers[0])).strip() or "date"

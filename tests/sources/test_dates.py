@@ -85,6 +85,12 @@ def test_a_typed_instant_takes_the_shops_zone_or_else_its_own(tmp_path, zone, sh
     assert days(read(tmp_path / "a.parquet", timezone=shops)) == [day]
 
 
+def test_a_typed_time_beyond_all_calendars_is_a_bad_row(tmp_path):
+    times = pa.array([2**62], pa.timestamp("us"))
+    pq.write_table(pa.table({"date": times, "store": ["a"], "units": [1]}), tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet") == ([], [(1, "date", "")])
+
+
 def test_till_rows_keep_their_time_of_day(saved):
     times = {"2024-01-01 09:10": 33_000, "1 Jan 2024 12:00:05 AM": 5, "1/1/2024 1:30 pm": 48_600, "45292.75": 64_800}
     reader, _ = open_sales(saved(sales("date", *times)))

@@ -44,6 +44,11 @@ def test_a_bad_cell_of_a_wide_file_is_named_by_its_week_and_spoils_no_other(read
     assert (rows, problems) == ([(week(1), "a", 2), (week(0), "b", 3)], [(2, "2024-01-01", "lots")])
 
 
+def test_two_columns_for_one_week_are_refused(read_text):
+    with pytest.raises(InputError, match="several columns for 2024-01-01"):
+        read_text(",Units,Price\nstore,2024-01-01,2024-01-01\na,5,2\n")
+
+
 def test_wide_sales_and_flags_and_one_master_for_stores_and_products(shop):
     header = f"Store,Product,{week(0)},{week(1)}"
     write(shop, "sales.csv", ["1,7,3.0,0.0", "2,7,5.0,6.0", "2,8,1.0,2.0"], header)
