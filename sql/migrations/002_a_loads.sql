@@ -10,8 +10,8 @@ alter table loads add column labels varchar default '{}';
 -- When its file was last written, in nanoseconds since 1970.
 alter table loads add column written_ns bigint;
 
--- The sources whose figures it took the place of, and those to whose figures it added.
-alter table loads add column restates varchar[];
+-- The sources of which it was a new version, and those to whose figures it added.
+alter table loads add column version_of varchar[];
 alter table loads add column adds_to varchar[];
 
 -- The --overlap and --look-alikes that it was given, which hold for its source from then on.

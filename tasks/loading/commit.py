@@ -94,7 +94,7 @@ class _Writer:
 
         if load.changes_rows and self._rows("merge/open_bad_rows") != [(0,)]:
             is_mend = could_be_mends(self._connection, staged)
-            self._rows("merge/mark_mended", load_id=self._next_id, restates=load.restates, is_mend=is_mend)
+            self._rows("merge/mark_mended", load_id=self._next_id, version_of=load.version_of, is_mend=is_mend)
         quarantined = 0
         if staged.problems.height:
             self._connection.register("new_problems", staged.problems)

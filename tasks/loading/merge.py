@@ -4,6 +4,7 @@ from functools import partial
 
 from duckdb import DuckDBPyConnection
 
+from casp.errors import InputError
 from tasks.loading import queries
 from tasks.loading.overlap import Judge
 from tasks.loading.record import Load
@@ -39,6 +40,11 @@ def merge(connection: DuckDBPyConnection, staged: Staged, load: Load, load_id: i
                 "--overlap replace would overrule it."
             )
     run("merge/overrule", overruled=overruled)
+    for (total,) in run("merge/split_totals", restated=[*verdict.restated, *overruled]):
+        raise InputError(
+            f"{staged.name} changes its part of a figure that load {total} ({loads[total].source}) has since replaced "
+            f"by a total, so the other parts' share is unknown. Take that load back first, with casp undo {total}."
+        )
     answered = [earlier.load_id for earlier in loads.values() if staged.from_database and earlier.source == staged.name]
     ids = {"restated": [*verdict.restated, *overruled], "retimed": list(verdict.retimed), "answered": answered}
     [(withdrawn,)] = run("merge/withdraw", **ids)
@@ -50,9 +56,9 @@ def merge(connection: DuckDBPyConnection, staged: Staged, load: Load, load_id: i
     if verdict.skipped:
         run("merge/add_same_days")
     run("merge/apply")
-    load.restates = sorted({loads[load_id].source for load_id in verdict.restated})
+    load.version_of = sorted({loads[load_id].source for load_id in verdict.versions})
     load.adds_to = sorted({loads[load_id].source for load_id in verdict.added_to})
     if withdrawn:
-        load.notes.append(f"{count(withdrawn, 'earlier figure')} that it lacks or takes in were withdrawn.")
+        load.notes.append(f"It withdraws {count(withdrawn, 'earlier figure')}, which it lacks or takes in.")
     if added and (others := sorted({loads[load_id].source for load_id in verdict.added_to | verdict.mended})):
         load.notes.append(f"It adds to {count(added, 'figure')} of {some(others)}.")

@@ -15,29 +15,16 @@ from duckdb import DuckDBPyConnection
 
 from casp.errors import InputError
 from tasks.loading import queries
+from tasks.loading.held import family
+from tasks.loading.lineage import Earlier, Lineage
 from tasks.loading.request import Overlap
-from tasks.loading.stage import RowKind, Staged
+from tasks.loading.stage import Staged
 from tasks.sources.problems import count
 
-_BEYOND_CHANCE = 20  # so many equal figures are no coincidence
+_BEYOND_CHANCE = 10  # so many equal figures are no coincidence
 _MOST = 0.75  # two tills' small counts are often equal by chance, but not this often
 _FEW_FIGURES, _FEW_SHARE = 20, 0.05
 _SAYS_CORRECTION = re.compile(r"(?<![a-z])(fix(e[sd])?(?![a-z])|correct|amend|revis|v\d)")
-
-
-@dataclass(frozen=True)
-class Earlier:
-    load_id: int
-    source: str
-    row_kind: RowKind
-    first_date: date
-    last_date: date
-    loaded_on: date
-    written_ns: int | None
-    labels: str
-    figures: int
-    restates: list[str]
-    adds_to: list[str]
 
 
 @dataclass(frozen=True)
@@ -73,11 +60,16 @@ class Rival:
 class Verdict:
     """Earlier loads, by their ids."""
 
-    restated: set[int] = field(default_factory=set)
+    versions: set[int] = field(default_factory=set)  # the table is a new version of them
+    corrected: set[int] = field(default_factory=set)
     added_to: set[int] = field(default_factory=set)
     mended: set[int] = field(default_factory=set)  # the table brings their bad rows again
     retimed: set[int] = field(default_factory=set)  # the table has their till sales, at other times of day
     skipped: int = 0  # the figures taken out of `incoming`, since their whole store-days are unchanged
+
+    @property
+    def restated(self) -> set[int]:
+        return self.versions | self.corrected
 
 
 def could_be_mends(connection: DuckDBPyConnection, staged: Staged) -> bool:
@@ -102,36 +94,34 @@ class Judge:
         self.loads = {row[0]: Earlier(*row) for row in self._rows("earlier_loads")}
 
     def verdict(self) -> Verdict:
-        verdict, undecided = self._skip_same_days(), {}
+        verdict = self._skip_same_days()
         self._rows("meet", **self._dates)
         counts = {(load_id, by_time): Agreement(by_time, *rest) for load_id, by_time, *rest in self._rows("agreement")}
-        for load_id in {load_id for load_id, _ in counts}:
-            load, by_day, by_time = self.loads[load_id], counts[load_id, False], counts.get((load_id, True))
+        met = {}
+        for load_id in sorted({load_id for load_id, _ in counts}):
+            by_day, by_time = counts[load_id, False], counts.get((load_id, True))
             if by_time and not by_time.coincides:
-                self._judge_other_times(load, by_day, verdict)
-            elif load_id in verdict.restated or self._is_version(load, by_time or by_day):
-                verdict.restated.add(load_id)
+                self._judge_other_times(self.loads[load_id], by_day, verdict)
             else:
-                undecided[load_id] = by_time or by_day
-        if not undecided:
+                met[load_id] = by_time or by_day
+        parts = self._find_versions(met, verdict)
+        if not (undecided := [load_id for load_id in met if load_id not in verdict.versions]):
+            return verdict
+        if self._given == "replace" and not verdict.versions:
+            verdict.corrected |= set(undecided)
             return verdict
 
-        ids = {"same": list(verdict.restated), "undecided": list(undecided)}
-        found = self._rows("rivals", **ids, by_time=[load_id for load_id, by_time in counts if by_time])
-        rivals = {load_id: Rival(*rest) for load_id, *rest in sorted(found)}
-        is_new_total = self._given == "replace" and not verdict.restated
-        parts = set() if is_new_total else self._known_parts(verdict.restated)
-        repeated = verdict.skipped + sum(counts.get((own, False), Agreement()).agreeing for own in verdict.restated)
-        for load_id, rival in rivals.items():
-            load = self.loads[load_id]
+        ids = {"same": list(verdict.versions), "undecided": undecided}
+        found = self._rows("rivals", **ids, by_time=[load_id for load_id in undecided if met[load_id].by_time])
+        repeated = verdict.skipped + sum(met[own].agreeing for own in verdict.versions & met.keys())
+        for load_id, *rest in sorted(found):
+            load, rival = self.loads[load_id], Rival(*rest)
             if self._given != "replace" and self._mends(load, rival):
                 verdict.mended.add(load_id)
-            elif self._adds(load, rival, undecided[load_id], parts, repeated):
+            elif load.source in parts or self._adds(load, rival, met[load_id], repeated):
                 verdict.added_to.add(load_id)
             else:
-                verdict.restated.add(load_id)
-        if self._given == "replace" and not ids["same"]:
-            verdict.restated |= set(undecided)
+                verdict.corrected.add(load_id)
         return verdict
 
     def overrules(self, corrector: Earlier, first: Earlier, figures: int, *, brings_more: bool) -> bool:
@@ -162,13 +152,13 @@ class Judge:
         if same < _BEYOND_CHANCE or 2 * same <= sales:
             return Verdict()
         self._rows("skip_same_days")
-        return Verdict(restated=set(loads), skipped=figures)
+        return Verdict(versions=set(loads), skipped=figures)
 
     def _judge_other_times(self, load: Earlier, by_day: Agreement, verdict: Verdict) -> None:
         """Sales at other times of day are other sales, unless they make up the very same days."""
         are_same_days = by_day.agreeing >= _BEYOND_CHANCE and 2 * by_day.agreeing > max(by_day.ours, by_day.theirs)
         if self._option == "replace" and (are_same_days or (by_day.coincides and self._is_alike(by_day))):
-            verdict.restated.add(load.load_id)
+            verdict.versions.add(load.load_id)
             verdict.retimed.add(load.load_id)
         elif are_same_days and self._option != "add":
             raise self._question(load, f"have the same daily totals for {by_day.agreeing:,} figures, at other times")
@@ -176,17 +166,31 @@ class Judge:
     def _is_alike(self, by_day: Agreement) -> bool:
         return self._given == "replace" and 2 * by_day.ours > by_day.theirs
 
-    def _is_version(self, load: Earlier, agreement: Agreement) -> bool:
-        staged, agrees = self._staged, agreement.agrees
-        if load.source == staged.name:
+    def _find_versions(self, met: dict[int, Agreement], verdict: Verdict) -> set[str]:
+        """Add the loads of this table's own feed to the verdict, and return the sources that are parts beside it.
+
+        The best evidence comes first, so that a few figures that are equal by chance never join two parts.
+        """
+        staged, lineage = self._staged, Lineage(self.loads.values())
+        names = lineage.names([staged.name, *(self.loads[load_id].source for load_id in verdict.versions)])
+        parts = lineage.parts(names)
+        for load_id in sorted(met, key=lambda load_id: -met[load_id].agreeing):
+            source = self.loads[load_id].source
+            if source not in names | parts and self._is_copied(self.loads[load_id], met[load_id]):
+                names |= lineage.names([source])
+                parts = lineage.parts(names)
+        for load_id, agreement in met.items():
+            load = self.loads[load_id]
             # Each day's till rows may come under one name, and stray into the day before.
-            moved_on = self._dates["last_date"] > load.last_date
-            return agrees or staged.from_database or not (moved_on and staged.row_kind != "totals")
-        if self._is_labelled_apart(load):
-            return False
-        if self._option == "add":
-            return agrees and self._given is None and agreement.agreeing >= _BEYOND_CHANCE
-        return agrees
+            may_stray = staged.row_kind != "totals" and self._dates["last_date"] > load.last_date
+            is_own = load.source == staged.name or (load.source in names and load.source not in parts)
+            if load.source in names and (agreement.agrees or (is_own and (staged.from_database or not may_stray))):
+                verdict.versions.add(load_id)
+        return parts
+
+    def _is_copied(self, load: Earlier, agreement: Agreement) -> bool:
+        is_part = self._given == "add" or (self._option == "add" and agreement.agreeing < _BEYOND_CHANCE)
+        return agreement.agrees and not (is_part or self._is_labelled_apart(load))
 
     def _is_labelled_apart(self, load: Earlier) -> bool:
         """Equal or few figures are no sign of a copy or a correction if the files say that they are of two tills."""
@@ -195,24 +199,19 @@ class Judge:
             ours.get(name, value) != value for name, value in json.loads(load.labels).items()
         )
 
-    def _known_parts(self, restated: set[int]) -> set[str]:
-        """The sources that this one, under any of its names, has stood beside before."""
-        names = {self._staged.name, *(self.loads[load_id].source for load_id in restated)}
-        loads = self.loads.values()
-        added_to = {source for load in loads if load.source in names for source in load.adds_to}
-        return added_to | {load.source for load in loads if not names.isdisjoint(load.adds_to)}
-
     def _mends(self, load: Earlier, rival: Rival) -> bool:
         """A bad till row was left out of its day's figure, so when it comes again it adds to that figure."""
         all_had_bad_rows = load.row_kind == "items" and rival.with_bad_rows >= max(rival.figures, 1)
         return all_had_bad_rows and could_be_mends(self._connection, self._staged)
 
-    def _adds(self, load: Earlier, rival: Rival, agreement: Agreement, parts: set[str], repeated: int) -> bool:
+    def _adds(self, load: Earlier, rival: Rival, agreement: Agreement, repeated: int) -> bool:
         staged = self._staged
-        if self._option == "add" or load.source in parts:
+        if self._option == "add":
             return True
         if self._given == "replace":
             return False
+        if agreement.by_time and 2 * agreement.shared < agreement.ours:
+            return True  # Two tills now and then sell the same thing at the same moment.
         if (staged.row_kind == "returns") != (load.row_kind == "returns"):
             return True
         if self._option == "replace" and load.load_id < self._first_id:
@@ -221,20 +220,11 @@ class Judge:
             return False  # Only zeros are met.
         is_comparable = agreement.by_time or staged.row_kind == load.row_kind != "items"
         if is_comparable and not self._is_labelled_apart(load):
-            corrected_before = any(
-                load.source in own.restates for own in self.loads.values() if own.source == staged.name
-            )
-            was_provisional = (
-                load.load_id < self._first_id and min(rival.dates) >= load.loaded_on and not agreement.by_time
-            )
+            is_earlier = load.load_id < self._first_id
+            was_provisional = is_earlier and not agreement.by_time and min(rival.dates) >= load.loaded_on
+            rolls_on = repeated > rival.figures and (staged.from_database or family(load.source) == family(staged.name))
             says_so = _SAYS_CORRECTION.search(PurePath(staged.name).name.lower())
-            if (
-                corrected_before
-                or repeated > rival.figures
-                or was_provisional
-                or says_so
-                or self._is_patch(load, rival, agreement)
-            ):
+            if was_provisional or rolls_on or says_so or self._is_patch(load, rival, agreement):
                 return False
         _, day, store, product, theirs, ours = rival.example
         example = f"on {day}, store {store} sold {ours:,.12g} of {product} by the one and {theirs:,.12g} by the other"

@@ -23,7 +23,7 @@ class Load:
     row_kind: RowKind | None = None
     labels: str = "{}"
     written_ns: int | None = None
-    restates: list[str] = field(default_factory=list)
+    version_of: list[str] = field(default_factory=list)
     adds_to: list[str] = field(default_factory=list)
     overlap: Overlap | None = None
     look_alikes: LookAlikes | None = None

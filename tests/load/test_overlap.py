@@ -152,16 +152,30 @@ def test_files_that_name_two_channels_are_taken_for_no_copy_or_correction(shop, 
 
 
 def test_a_rolling_export_revises_its_last_week(shop):
-    load(shop, write(shop, "a.csv", grid(range(1, 4))), write(shop, "b.csv", grid([4])))
+    load(shop, write(shop, "week-3.csv", grid(range(1, 4))), write(shop, "week-4.csv", grid([4])))
     revised = [*grid([2, 3]), *scaled(grid([4]), 2), *grid([5])]
-    load(shop, write(shop, "c.csv", revised))
+    load(shop, write(shop, "week-5.csv", revised))
     assert stored(shop) == grid([1]) + revised
+
+
+def test_a_part_is_taken_in_only_if_nearly_all_figures_have_grown_by_it(shop):
+    web = [(*row[:3], 1) for row in ROWS[:3]]
+    grown = [(*key, units + 1) for *key, units in ROWS[:3]]
+    load(shop, write(shop, "shop.csv", ROWS), write(shop, "web.csv", web), overlap="add")
+    load(shop, write(shop, "shop.csv", grown[:1] + ROWS[1:]))
+    assert [row[3] for row in stored(shop)[:3]] == [1002, 1011, 1021]
+    undo_load(shop)
+    load(shop, write(shop, "shop.csv", grown + ROWS[3:]))
+    assert stored(shop) == grown + ROWS[3:]
 
 
 def test_a_few_corrected_totals_replace_all_of_their_parts(shop):
     load(shop, write(shop, "shop.csv", ROWS), write(shop, "web.csv", ROWS), overlap="add")
     load(shop, write(shop, "b.csv", [(*ROWS[0][:3], 555)]))
     assert stored(shop) == [(*ROWS[0][:3], 555), *scaled(ROWS[1:], 2)]
+    for name in ("shop.csv", "web.csv"):
+        with pytest.raises(InputError, match=r"since replaced by a total.*casp undo 3"):
+            load(shop, write(shop, name, [(*ROWS[0][:3], 7), *ROWS[1:]]))
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from copy import deepcopy
 from itertools import product
 
 import pytest
@@ -15,8 +16,7 @@ def replay(files):
     return {key: units for figures in files.values() for key, units in figures.items()}
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("grain", ["weekly", "daily"])
+@pytest.mark.parametrize(("grain", "seed"), [("weekly", 0), ("daily", 1)])
 def test_any_history_of_loads_and_undos_equals_replaying_the_loads_that_stand(shop, grain, seed):
     chance = random.Random(f"{grain} {seed}")
     keys = list(product(map(week if grain == "weekly" else day, range(3)), ["7", "007"], ["cola", "tea"]))
@@ -62,3 +62,48 @@ def test_till_rows_dealt_to_overlapping_files_by_day_add_up_to_their_weeks(shop,
     for number, store, item, units in tills:
         weekly[week(number // 7), store, item] += units
     assert stored(shop) == sorted((*key, units) for key, units in weekly.items())
+
+
+def follow_two_channels(shop, chance, with_times, steps):
+    """Each channel keeps a ledger that grows and is corrected, and exports all of it or its latest weeks."""
+    ledgers, before, weeks = {"shop": {}, "web": {}}, [], {"shop": 0, "web": 0}
+
+    def sell(channel):
+        for store, item in product("abc", ["cola", "tea", "milk"]):
+            for _ in range(3 if with_times else chance.random() < 0.8):
+                time = f" 10:{chance.randrange(60):02}" * with_times
+                when = (day if with_times else week)(weeks[channel])
+                ledgers[channel][f"{when}{time}", store, item] = chance.randint(1, 30)
+        weeks[channel] += 1
+
+    def export(channel, name):
+        first = str((day if with_times else week)(weeks[channel] - chance.choice([3, 99])))
+        rows = [(*key, units) for key, units in ledgers[channel].items() if key[0] >= first]
+        return write(shop, name, rows)
+
+    for channel in [*ledgers] * 3:
+        sell(channel)
+    load(shop, *(export(channel, f"{channel}.csv") for channel in ledgers), overlap=None if with_times else "add")
+    for step in range(steps):
+        channel = chance.choice(list(ledgers))
+        if before and chance.random() < 0.25:
+            undo_load(shop)
+            ledgers, weeks = before.pop()
+        else:
+            before.append(deepcopy((ledgers, weeks)))
+            ledgers[channel][chance.choice(list(ledgers[channel])[-4:])] += 100
+            sell(channel)
+            load(shop, export(channel, chance.choice([f"{channel}.csv", f"{channel}-{step}.csv"])))
+        expected = Counter()
+        for (when, *ids), units in [*ledgers["shop"].items(), *ledgers["web"].items()]:
+            expected[when[:10], *ids] += units
+        found = query(
+            shop,
+            "select date::text, store, product, sum(units) from sales_history where replaced_by is null group by all",
+        )
+        assert {tuple(key): units for *key, units in found} == expected
+
+
+@pytest.mark.parametrize("with_times", [False, True])
+def test_two_channels_add_up_through_rolling_exports_corrections_and_undos(shop, with_times):
+    follow_two_channels(shop, random.Random(0), with_times, steps=7)

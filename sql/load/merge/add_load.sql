@@ -13,7 +13,7 @@ select
     $row_kind as row_kind,
     $labels as labels,
     $written_ns as written_ns,
-    $restates as restates,
+    $version_of as version_of,
     $adds_to as adds_to,
     $overlap as overlap,
     $look_alikes as look_alikes,

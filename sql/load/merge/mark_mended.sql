@@ -15,7 +15,7 @@ where
             and quarantine.store = store_keys.store
             and quarantine.product = product_keys.product
     )
-    and (loads.row_kind <> 'items' or list_contains($restates::varchar[], loads.source) or $is_mend);
+    and (loads.row_kind <> 'items' or list_contains($version_of::varchar[], loads.source) or $is_mend);
 
 -- Where a till row's date, store or product could not be read, the rest of it has to do.
 update quarantine set mended_by = $load_id

@@ -36,18 +36,17 @@ their_totals as (
     group by in_force.date, in_force.store_key, in_force.product_key
 ),
 
--- A day's total stands for all of its restated pieces. So does a figure that has grown to the sum of all pieces.
+-- A total stands for all of its restated pieces, and for a part by which nearly all of its figures have grown.
 outweighed as (
     select unnamed.*
     from unnamed
     inner join our_totals using (date, store_key, product_key) -- noqa: ST07
     inner join their_totals using (date, store_key, product_key) -- noqa: ST07
-    where
-        not (our_totals.has_times and unnamed.second >= 0)
-        and (
-            list_contains($restated::integer[], unnamed.load_id)
-            or (our_totals.corrects and our_totals.units = their_totals.units)
-        )
+    where not (our_totals.has_times and unnamed.second >= 0)
+    qualify
+        list_contains($restated::integer[], unnamed.load_id)
+        or avg((our_totals.corrects and our_totals.units = their_totals.units)::integer)
+        over (partition by unnamed.load_id) >= 0.9
 ),
 
 -- The days of which the table repeats most till sales. One that runs on past them may start within its first.

@@ -9,7 +9,7 @@ select
     written_ns,
     labels,
     new_rows + corrected_rows + unchanged_rows as figures,
-    coalesce(restates, []) as restates,
+    coalesce(version_of, []) as version_of,
     coalesce(adds_to, []) as adds_to
 from loads
 where undone_at is null and kind = 'sales';
