@@ -1,10 +1,12 @@
 """The forecast: from the warehouse's sales to published forecasts, orders and a report."""
 
 from datetime import date
+from functools import partial
 from typing import Any, cast
 
 from flows.fields import with_form
-from tasks.forecast import report_forecast, show_forecast
+from tasks.executors.threads import in_parallel
+from tasks.forecast import leave_artifacts, look_back, report_forecast, show_forecast
 from tasks.model import check_failures, combine_pieces, forecast_pieces, learn_catalogue
 from tasks.prefect_server.flow import casp_flow
 from tasks.prepare import plan_pieces, read_inputs, snapshot_sales, survey_sales
@@ -49,9 +51,14 @@ def run_model(work: Work) -> None:
 
 def run_forecast(work: Work) -> Outcome:
     run_model(work)
+    beside = look_back(work)
     stored = store_results(work)
-    publish_parquet(work)
-    report_forecast(work, stored.run)
-    write_outputs(work)
+
+    def use_warehouse() -> None:
+        publish_parquet(work)
+        write_outputs(work)
+        leave_artifacts(work, stored.run)
+
+    in_parallel([use_warehouse, partial(report_forecast, work, stored.run, beside)])
     show_forecast(work, stored.run)
     return cast(Outcome, finish(work, stored))

@@ -7,6 +7,7 @@ from prefect.cache_policies import NO_CACHE
 from casp import scoring
 from casp.options import Options
 from tasks.report import publish_backtest_artifacts, write_backtest_report
+from tasks.report.formats import percent
 from tasks.runs.reporting import run_info
 from tasks.runs.work import Work
 from tasks.terminal.console import progress, show_table
@@ -92,7 +93,7 @@ def show_backtest(work: Work) -> None:
         show_table(shown, f"Accuracy of {method} for products added up, 1 week ahead")
     if options.lead_time > 1:
         orders = results.scan("order_metrics").filter(pl.col("product").is_null()).sort(LEVEL_ORDER, "level", "method")
-        aim = pl.col("service_level").alias("service level")
+        aim = pl.col("service_level").map_elements(percent, pl.String).alias("service level")
         shown = orders.select("level", "method", aim, *_ORDER_SCORES).collect()
         show_table(shown, f"Order-up-to levels against the demand of {options.lead_time} weeks")
     is_new = ~pl.col("method").is_in(gains["reference"].unique().implode())

@@ -5,7 +5,8 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from tasks.loading import quality_summary
-from tasks.report import publish_forecast_artifacts, write_forecast_report
+from tasks.report import Background, publish_forecast_artifacts, write_forecast_report
+from tasks.report.formats import percent
 from tasks.runs.reporting import background, run_info
 from tasks.runs.work import Work
 from tasks.terminal.compare import compare_runs
@@ -18,19 +19,29 @@ ROWS_SHOWN = 10
 QUANTILES_SHOWN = 5
 
 
-@task(name="write report and artifacts", cache_policy=NO_CACHE)
-def report_forecast(work: Work, run: Run) -> None:
-    """Write the HTML report, and leave the orders, the spikes and the data's quality in the UI."""
-    workspace, tables, previous, last_week = work.request.workspace, work.results().tables(), None, None
+@task(name="look back at earlier runs", cache_policy=NO_CACHE)
+def look_back(work: Work) -> Background:
+    """What the report shows beside this run: the previous orders, and last week's forecast with what sold."""
+    previous, last_week = None, None
     if earlier := work.published_before():
-        with connect(workspace) as connection:
+        with connect(work.request.workspace) as connection:
             previous = scan_table(connection, earlier[-1], "orders", work.folder, earlier[-1].method)
     if (published := work.earlier("published_with_actuals")) is not None:
-        of_week = published.filter(level="store", horizon=1, week=run.origin)
+        of_week = published.filter(level="store", horizon=1, week=work.snapshot().last_week)
         last_week = of_week.unique(["product", "unit"]).select("product", "unit", "week", "mean", "actual")
-    beside = background(work.snapshot(), previous_orders=previous, last_week=last_week)
-    write_forecast_report(run.report(workspace), run_info(run), tables, beside)
-    publish_forecast_artifacts(run_info(run), tables, quality_summary(workspace))
+    return background(work.snapshot(), previous_orders=previous, last_week=last_week)
+
+
+@task(name="write report", cache_policy=NO_CACHE)
+def report_forecast(work: Work, run: Run, beside: Background) -> None:
+    """Write the HTML report."""
+    write_forecast_report(run.report(work.request.workspace), run_info(run), work.results().tables(), beside)
+
+
+@task(name="leave artifacts", cache_policy=NO_CACHE)
+def leave_artifacts(work: Work, run: Run) -> None:
+    """Leave the orders, the spikes and the data's quality in the UI."""
+    publish_forecast_artifacts(run_info(run), work.results().tables(), quality_summary(work.request.workspace))
 
 
 def show_forecast(work: Work, run: Run) -> None:
@@ -56,7 +67,10 @@ def _show_largest(work: Work) -> None:
             column = pl.col("forecast").alias(f"q{quantile}")
             table = table.join(totals.filter(quantile=quantile).select(*key, column), key, "left")
             shown.append(pl.col(f"q{quantile}"))
-    shown += [pl.col("service_level").alias("service level"), pl.col("order_up_to").alias("order up to")]
+    shown += [
+        pl.col("service_level").map_elements(percent, pl.String).alias("service level"),
+        pl.col("order_up_to").alias("order up to"),
+    ]
     if "stock" in request.inputs:
         ordered = orders.filter(level="store").group_by(key).agg(ordered=pl.col("order_units").sum())
         table = table.join(ordered, key, "left")

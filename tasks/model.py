@@ -1,7 +1,7 @@
 """The steps that run the model."""
 
 from collections import Counter
-from concurrent.futures import CancelledError
+from functools import partial
 from typing import Any
 
 from prefect import task
@@ -9,12 +9,13 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import Cancelled
 
 from casp.errors import InputError
+from tasks.executors import StoppedError
 from tasks.executors.threads import in_parallel
 from tasks.runs.work import Piece, Work
-from tasks.terminal.console import log
+from tasks.terminal.console import log, progress
 
-# Every block of products goes through these in turn, so all three are under way for as long as any batch is.
 STEPS = ("side information", "K and spikes", "CASP")
+STOPPED = "The run was stopped."
 TRACEBACKS_LOGGED = 20
 
 
@@ -29,26 +30,34 @@ def forecast_piece(work: Work, piece: Piece) -> Any:
     """Forecast a batch's stores, chains and totals, and work out its orders. The tables are validated, then saved."""
     try:
         work.fit(piece)
-    except CancelledError:
-        return Cancelled(message="The run was stopped.")
+    except StoppedError:
+        return Cancelled(message=STOPPED)
     return None
 
 
-def forecast_pieces(work: Work, steps: tuple[str, ...] = STEPS) -> None:
-    """One task run for each piece, inside one for each of the model's steps, which logs that step's time."""
+@task(name="step of the model", task_run_name="{step}", cache_policy=NO_CACHE)
+def follow_step(work: Work, step: str) -> Any:
+    """Every block of products goes through this step, so it lasts until the last batch ends. It logs its own share."""
+    try:
+        for piece in work.pieces():
+            work.fit(piece)
+    except StoppedError:
+        return Cancelled(message=STOPPED)
+    log(f"{step} took {sum(summary.seconds.get(step, 0) for summary in work.summaries()):.3f} s of processor time.")
+    return None
 
-    def run_step() -> None:
-        forecast_pieces(work, steps[1:])
-        seconds = sum(summary.seconds.get(steps[0], 0) for summary in work.summaries())
-        log(f"{steps[0]} took {seconds:.1f} s of processor time over all batches.")
 
-    def run_piece(piece: Piece) -> None:
-        forecast_piece(work, piece)
+def forecast_pieces(work: Work) -> None:
+    """One task run for each piece, beside one for each of the model's steps."""
+    with progress(len(work.pieces()), "Fitting batches") as advance:
 
-    if steps:
-        task(run_step, name=steps[0], task_run_name=steps[0], cache_policy=NO_CACHE)()
-    else:
-        in_parallel(run_piece, work.pieces(), work.executor().slots, "Fitting batches", work.stop)
+        def forecast(piece: Piece) -> None:
+            forecast_piece(work, piece)
+            advance()
+
+        steps = [partial(follow_step, work, step) for step in STEPS]
+        pieces = [partial(forecast, piece) for piece in work.pieces()]
+        in_parallel([*steps, *pieces], len(steps) + work.executor().slots, work.stop)
 
 
 @task(name="check for failed products", cache_policy=NO_CACHE)

@@ -20,6 +20,7 @@ def snapshot_sales(work: Work) -> None:
     request, snapshot = work.request, work.snapshot()
     action = f"Backtesting {request.backtest_weeks} weeks" if request.backtest_weeks else "Forecasting"
     say(f"{action} from {snapshot.rows:,} rows of sales, up to the week dated {snapshot.last_week}.")
+    work.published_before()  # A head start must not find the warehouse taken by its own command.
     for problem in feed_problems(request.workspace, snapshot.last_week):
         complain(f"Warning: {problem}")
 

@@ -9,6 +9,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any, TypeVar, cast
 
 from casp.errors import InputError
+from tasks.executors import StoppedError
 from tasks.terminal.console import say
 
 Result = TypeVar("Result")
@@ -21,6 +22,8 @@ MAX_SLOTS = 64
 
 
 class Cluster:
+    threads = 1
+
     def __init__(self, client: Any) -> None:
         self._client = client
         self.is_closed = False
@@ -41,7 +44,7 @@ class Cluster:
             raise InputError("One batch ended several Dask workers in turn, most often for lack of memory.") from None
         except Exception as error:
             if self.is_closed:
-                raise CancelledError from None
+                raise StoppedError from None
             if self._client.status == "running" and not isinstance(error, (CancelledError, OSError)):
                 raise
             raise InputError("Lost the connection to the Dask scheduler. Run again once it is back.") from error

@@ -5,7 +5,7 @@ import signal
 import time
 import warnings
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import BrokenExecutor
 from threading import Thread
 from typing import Any, TypeVar, cast
 
@@ -13,10 +13,10 @@ import loky
 import psutil
 
 from casp.errors import InputError
+from tasks.executors import StoppedError
 
 Result = TypeVar("Result")
 
-BYTES_PER_WORKER = 2**30
 WATCH_SECONDS = 0.25
 _ONE_THREAD = dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
 # Otherwise glibc hands each large temporary array back to the system, and faulting it in again costs a tenth of a fit.
@@ -25,13 +25,11 @@ _NO_MODULES_FROM_THE_USERS_FOLDER = {"PYTHONSAFEPATH": "1"}
 
 
 class Pool:
-    """One worker for each core, as far as there is memory for them. Each starts at once, by calling `warm_up`."""
+    """Each worker starts at once, by calling `warm_up`."""
 
-    def __init__(self, warm_up: Callable[[], object], most: int | None = None) -> None:
-        import polars as pl
+    threads = 1
 
-        cores = pl.thread_pool_size()  # Unlike os.cpu_count, this heeds a container's quota.
-        workers = max(1, min(cores, most or cores, psutil.virtual_memory().available // BYTES_PER_WORKER))
+    def __init__(self, warm_up: Callable[[], object], workers: int) -> None:
         # One more than the workers, so that none idles while its last result is being saved.
         self.slots = workers + 1
         self._is_closed = False
@@ -50,7 +48,7 @@ class Pool:
             return cast(Result, self._executor.submit(function, *arguments).result())
         except Exception as error:
             if self._is_closed:
-                raise CancelledError from None
+                raise StoppedError from None
             if isinstance(error, BrokenExecutor):
                 raise InputError(
                     "A worker process was ended in the middle of the run, most often for lack of memory. "

@@ -1,36 +1,27 @@
-"""Keep an executor's slots filled from this process."""
+"""Several tasks of one flow run at a time."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextvars import copy_context
 from typing import TypeVar
 
-from tasks.terminal.console import progress
-
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 STOP_SECONDS = 2
 
 
 def in_parallel(
-    work: Callable[[Item], Result],
-    items: Sequence[Item],
-    slots: int,
-    description: str,
-    stop: Callable[[], object] = int,
+    calls: Sequence[Callable[[], Result]], slots: int | None = None, stop: Callable[[], object] = int
 ) -> list[Result]:
-    """`work` for each item, `slots` at a time, in the caller's flow run.
+    """Make the calls in order, `slots` at a time, in the caller's flow run.
 
-    At the first failure, or an interruption, it calls `stop` and gives the work under way a moment to end.
+    At the first failure, or an interruption, it calls `stop` and gives the calls under way a moment to end.
     """
-    threads = ThreadPoolExecutor(slots)
-    futures = [threads.submit(copy_context().run, work, item) for item in items]
+    threads = ThreadPoolExecutor(slots or len(calls))
+    futures = [threads.submit(copy_context().run, call) for call in calls]
     try:
-        with progress(len(items), description) as advance:
-            for future in as_completed(futures):
-                future.result()
-                advance()
+        for future in as_completed(futures):
+            future.result()
     except BaseException:
         under_way = [future for future in futures if not future.cancel()]
         stop()

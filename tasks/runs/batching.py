@@ -11,6 +11,8 @@ FORECAST_BATCH_ROWS = 2_000_000
 BACKTEST_BATCH_ROWS = 400_000
 RESULT_ROWS_PER_BATCH = 2_000_000
 USUAL_WEEKS = 150
+# Measured on 2 cores: up to here, a forecast's threads finish as soon as processes that must first start.
+THREADED_BATCHES = 10
 # POET's time goes with the cube of a product's stores. This many, summed over products and weeks, take about a minute.
 POET_BUDGET = 1e11
 WITHOUT_POET = "POET was left out, as it is slow on so many stores and products. `--method poet` runs it."
@@ -22,6 +24,10 @@ def batch_rows(request: RunRequest) -> int:
     results_per_series = len(options.methods) * options.horizon * (len(options.quantiles) + 2)
     series = RESULT_ROWS_PER_BATCH // (results_per_series * (request.backtest_weeks or 1))
     return min(BACKTEST_BATCH_ROWS if request.backtest_weeks else FORECAST_BATCH_ROWS, max(series, 1) * USUAL_WEEKS)
+
+
+def is_long(request: RunRequest, batches: int) -> bool:
+    return request.backtest_weeks is not None or batches > THREADED_BATCHES
 
 
 def affordable(request: RunRequest, survey: Survey) -> Options:

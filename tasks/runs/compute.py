@@ -1,7 +1,6 @@
 """What workers do. Sales arrive and tables leave as bytes, so a worker needs no disk and no warehouse."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from casp.model.arrays import Array
 from casp.model.uncertainty.categories import CategoryPart
 from casp.tables import Tables
 from schemas.outputs import check_table
-from tasks.executors import check_cancelled
+from tasks.executors import cancellation_check
 
 Parquets = dict[str, bytes]
 
@@ -40,23 +39,27 @@ def forecast_batch(
     sales: bytes,
     adjustment_sums: dict[str, Array] | None,
     scored_since: date | None,
+    threads: int,
 ) -> tuple[Parquets, BatchSummary]:
     """A Parquet file for each result table that has rows, validated; and for the `outcomes` from `scored_since` on."""
-    seconds: Counter[str] = Counter()
+    spans: list[tuple[str, float]] = []
+
+    check_cancelled = cancellation_check()
 
     @contextmanager
     def step(name: str) -> Iterator[None]:
         check_cancelled()
         start = time.thread_time()
         yield
-        seconds.update({name: time.thread_time() - start})
+        spans.append((name, time.thread_time() - start))
 
     rows = pl.read_parquet(sales)
-    batch = engine.run_batch(job, learnt, rows, step=step, adjustment_sums=adjustment_sums)
+    batch = engine.run_batch(job, learnt, rows, step=step, adjustment_sums=adjustment_sums, threads=threads)
     tables = checked(batch.tables)
     if scored_since:
         tables["outcomes"] = to_parquet(engine.outcomes(job, rows).filter(pl.col("week") >= scored_since))
-    return tables, BatchSummary(batch.sums, list(batch.failures), dict(seconds))
+    seconds = {name: sum(span for of, span in spans if of == name) for name in dict(spans)}
+    return tables, BatchSummary(batch.sums, list(batch.failures), seconds)
 
 
 def sum_adjustments(job: engine.Job, learnt: engine.Learnt, sales: bytes) -> dict[str, Array]:

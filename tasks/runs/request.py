@@ -102,6 +102,8 @@ def _find_inputs(workspace: Workspace, settings: Settings, asked: Mapping[str, s
         name = given if given is not None else getattr(settings.inputs, kind, None)
         if name is None:
             continue
+        if "://" in name:  # Not repeated, as an address may hold a password.
+            raise InputError(f"The {kind.replace('_', ' ')} must be a file on this machine, not an address.")
         paths[kind] = Path(os.path.normpath(workspace.root / Path(name).expanduser()))
         if not paths[kind].exists() or paths[kind].is_dir():
             source = "" if given is not None else ", which casp.toml names,"

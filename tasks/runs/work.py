@@ -5,10 +5,10 @@ same steps, and find them done or under way.
 """
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from threading import Thread
 from typing import Any, TypeVar
@@ -19,9 +19,10 @@ from casp import engine
 from casp.model.schedule import weeks_needed
 from casp.options import Options
 from casp.scoring.drift import RECENT_WEEKS
-from tasks.executors import Executor, open_executor
+from tasks.executors import Executor, StoppedError, open_executor
+from tasks.executors.threads import in_parallel
 from tasks.runs import compute
-from tasks.runs.batching import WITHOUT_POET, affordable, batch_rows
+from tasks.runs.batching import WITHOUT_POET, affordable, batch_rows, is_long
 from tasks.runs.checkpoints import checkpoint_folder
 from tasks.runs.kept import Kept
 from tasks.runs.once import once
@@ -34,7 +35,6 @@ from tasks.warehouse.runs import Run, final_forecasts, list_runs, utc_now
 from tasks.warehouse.snapshot import Snapshot, read_batch, take_snapshot
 from tasks.workspace.files import scratch
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 STOP_SECONDS = 2
@@ -84,8 +84,9 @@ class Work:
 
     @once
     def executor(self) -> Executor:
-        address = self.request.settings.dask_address
-        return self._workers.enter_context(open_executor(address, len(self.pieces()), compute.warm_up))
+        address, batches = self.request.settings.dask_address, len(self.pieces())
+        executor = open_executor(address, batches, is_long=is_long(self.request, batches), warm_up=compute.warm_up)
+        return self._workers.enter_context(executor)
 
     @once
     def survey(self) -> engine.Survey:
@@ -117,16 +118,22 @@ class Work:
     @once
     def learnt(self) -> engine.Learnt:
         job = self.job()
-        is_sampled = pl.col("product").cast(pl.String).is_in(job.sample.implode())
-        parts = (read_batch(piece.sales).filter(is_sampled).cast({"product": pl.String}) for piece in self.pieces())
-        return engine.learn(job, pl.concat(parts, how="diagonal"), Kept(self.request.workspace))
+        parts = (
+            pl.scan_parquet(piece.sales, glob=False)
+            .filter(
+                pl.col("product").is_in(piece.products.filter(piece.products.is_in(job.sample.implode())).to_list())
+            )
+            .cast({"product": pl.String})
+            for piece in self.pieces()
+        )
+        return engine.learn(job, pl.concat(parts, how="diagonal").collect(), Kept(self.request.workspace))
 
     @once
     def adjustment_sums(self) -> Any:
         """What each adjustment's products come to without it, where a fixed amount is shared among batches."""
         if not self.job().needs_adjustment_sums:
             return None
-        parts = self._side_by_side(lambda piece: self._call(compute.sum_adjustments, piece), self.pieces())
+        parts = self._for_each_piece(partial(self._call, compute.sum_adjustments))
         return {method: sum(part[method] for part in parts) for method in parts[0]}
 
     @once
@@ -145,7 +152,8 @@ class Work:
             # The weekly job scores the latest weeks, and any forecast's report shows the last one's misses.
             weeks = timedelta(weeks=RECENT_WEEKS - 1 if self.request.by_weekly_job else 0)
             scored_since = self.snapshot().last_week - weeks if self.published_before() else None
-            tables, summary = self._call(compute.forecast_batch, piece, self.adjustment_sums(), scored_since)
+            more = self.adjustment_sums(), scored_since, self.executor().threads
+            tables, summary = self._call(compute.forecast_batch, piece, *more)
             self.results().save(piece.name, tables, summary)
 
     def summaries(self) -> Iterator[compute.BatchSummary]:
@@ -181,18 +189,20 @@ class Work:
 
     def do_all(self) -> None:
         # An error is kept with its step, for the task that asks for it.
-        with suppress(Exception):
+        with suppress(Exception, StoppedError):
             self.inputs()
-            self._side_by_side(self.fit, self.pieces())
+            self.job()
+            self.results()
+            self.learnt()
+            self._for_each_piece(self.fit)
             self.combine()
 
     def _call(self, function: Callable[..., Result], piece: Piece, *more: Any) -> Result:
         job = self.job().of_products(piece.products)
         return self.executor().call(function, job, self.learnt(), piece.sales.read_bytes(), *more)
 
-    def _side_by_side(self, function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
-        with ThreadPoolExecutor(self.executor().slots) as threads:
-            return list(threads.map(function, items))
+    def _for_each_piece(self, function: Callable[[Piece], Result]) -> list[Result]:
+        return in_parallel([partial(function, piece) for piece in self.pieces()], self.executor().slots)
 
 
 _begun: list[Work] = []

@@ -5,7 +5,7 @@ import polars as pl
 from casp import scoring
 from tasks.terminal.console import say, show_table
 
-PRODUCTS_SHOWN = 12
+PRODUCTS_SHOWN = 5
 # Stores first and the total last, as sales add up.
 LEVEL_ORDER = pl.col("level").replace_strict({"store": 0, "total": 2}, default=1)
 _RATIO = pl.col("ratio")

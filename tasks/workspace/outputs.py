@@ -14,6 +14,8 @@ MAX_NAME_BYTES = 225  # File systems allow 255, and the temporary name is longer
 
 def check_output(workspace: Workspace, name: str) -> Path:
     """Refuse a file that could not be written once the work is done."""
+    if "://" in name:  # Not repeated, as an address may hold a password.
+        raise InputError("Results are written to files on this machine, not to an address.")
     path = workspace.root / Path(name).expanduser()
     if path.suffix.lower() not in ENDINGS:
         raise InputError(f"Cannot tell what format to write {name!r} in: end its name in {', '.join(ENDINGS)}.")

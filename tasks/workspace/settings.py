@@ -16,7 +16,7 @@ PASSWORD_ADVICE = (
     ". Keep the database's password out of this file: put it in the environment variable that password_env names, "
     "or in the Prefect Secret block that password_secret names, both under [source]."
 )
-_PLAIN_SETTINGS = ("forecast.", "schedule.", "inputs.", "keep_runs")
+_PLAIN_SETTINGS = ("forecast.", "schedule.", "keep_runs")
 
 
 def read_settings(workspace: Workspace) -> Settings:

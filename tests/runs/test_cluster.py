@@ -19,7 +19,7 @@ HANG = """
 import pathlib, time
 import casp.engine
 
-def hang(*_):
+def hang(*_, **__):
     pathlib.Path("busy").touch()
     time.sleep(600)
 

@@ -13,6 +13,7 @@ from casp.errors import InputError
 from casp.model.forecasting import BlockModel
 from flows.forecast import forecast_flow
 from schemas.outputs import check_table
+from tasks.runs import batching
 from tasks.terminal.compare import compare_runs
 from tasks.warehouse import connect
 from tasks.warehouse.result_tables import TABLES
@@ -33,7 +34,10 @@ def published(shop, table):
     return pl.read_parquet(shop.published / f"{table}.parquet", glob=False)
 
 
-def test_batches_in_worker_processes_store_and_publish_what_the_library_gives(shop, a_batch_per_product, capsys):
+def test_batches_in_worker_processes_store_and_publish_what_the_library_gives(
+    shop, a_batch_per_product, monkeypatch, capsys
+):
+    monkeypatch.setattr(batching, "THREADED_BATCHES", 1)
     plan, stock = RETAILER.plan(), RETAILER.stock()
     plan.write_csv(shop.root / "plan.csv")
     stock.write_csv(shop.root / "stock.csv")

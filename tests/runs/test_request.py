@@ -63,6 +63,8 @@ def test_input_files_come_from_the_command_or_else_the_settings(ask, tmp_path):
         ({"options": {"shortage_cost": 4}}, "both shortage_cost and holding_cost"),
         ({"toml": "[forecast]\nhorizn = 2"}, "(?s)casp.toml.*horizn"),
         ({"toml": '[inputs]\nplan = "gone.csv"', "inputs": {"plan": None}}, "'gone.csv', which casp.toml names"),
+        ({"inputs": {"plan": "postgresql://pat:hunter2@db/plans"}}, "^The plan must be a file .* not an address.$"),
+        ({"outputs": {"out": "postgresql://pat:hunter2@db/out.csv"}}, "^Results are .* not to an address.$"),
         ({"backtest_weeks": 0}, "1 to 520 weeks"),
         ({"outputs": {"out": "out.txt"}}, r"end its name in \.csv"),
         ({"outputs": {"out": ""}}, r"end its name in \.csv"),

@@ -2,15 +2,16 @@ import os
 import subprocess
 import sys
 import time
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import psutil
 import pytest
 
 from casp.errors import InputError
 from casp.options import Options
-from tasks.executors import InProcess, open_executor
+from tasks.executors import InProcess, StoppedError, open_executor
 from tasks.executors.processes import Pool
 from tasks.executors.threads import in_parallel
 from tasks.runs.compute import warm_up
@@ -27,7 +28,7 @@ pool.call(exec, "import sys; print('busy', file=sys.stderr, flush=True)\\nwhile 
 
 @pytest.fixture(scope="module")
 def pool():
-    with closing(Pool(warm_up)) as pool:
+    with closing(Pool(warm_up, 2)) as pool:
         yield pool
 
 
@@ -50,7 +51,7 @@ def test_a_workers_error_reaches_the_caller_and_the_worker_lives_on(pool):
 
 
 def test_results_keep_the_order_of_their_items(pool):
-    assert in_parallel(lambda n: pool.call(pow, n, 2), range(20), pool.slots, "Squaring") == [n * n for n in range(20)]
+    assert in_parallel([partial(pool.call, pow, n, 2) for n in range(20)], pool.slots) == [n * n for n in range(20)]
 
 
 def test_a_worker_that_dies_is_one_clear_message():
@@ -63,7 +64,7 @@ def test_closing_the_pool_cancels_its_calls_and_blames_no_memory():
         with closing(Pool(int, 1)) as pool:
             pool.call(int)
             calls = [threads.submit(pool.call, time.sleep, 600) for _ in range(2)]
-        assert [type(call.exception()) for call in calls] == [CancelledError] * 2
+        assert [type(call.exception()) for call in calls] == [StoppedError] * 2
 
 
 def test_a_busy_worker_dies_with_its_parent():
