@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from casp import scoring
+from casp.ordering.savings import summarise
+from casp.tables import Tables, as_table
 from tasks.report import RunInfo
 from tasks.simulation.retailer import Retailer
 
@@ -14,6 +16,15 @@ SETTINGS = {"methods": ["casp"], "k": None, "inputs": {"plan": "/home/planner/pl
 RUN = RunInfo("20251229-060000-ab12", datetime(2025, 12, 29, 6, tzinfo=UTC), SETTINGS)
 RETAILER = Retailer(stores=40, chains=4, products=2, weeks=70)
 AWKWARD = ["<script>", "</script><img src=x>", "<b>x</b>", "a|b", "[x](y)", "&amp; %{x} {{ 1 }}"]
+# For each of ten products: policy, aim, setting, units lost of 100, and mean stock.
+POLICIES = [
+    ("casp", "as set", None, 5, 30),
+    ("casp", "service level", 0.8, 10, 20),
+    ("casp", "service level", 0.9995, 1, 60),
+    ("moving-average", "weeks of cover", 0, 20, 15),
+    ("moving-average", "weeks of cover", 1, 10, 28),
+    ("moving-average", "weeks of cover", 2, 5, 45),
+]
 
 
 def lazy(tables):
@@ -34,6 +45,15 @@ def scored(tables):
         "metrics": pl.concat(metrics, how="diagonal").with_columns(unit=None),
         "order_metrics": with_all_products(scoring.score_orders, ["level"]),
     }
+
+
+def replayed(**money):
+    policies = pl.DataFrame(POLICIES, schema=["policy", "aim", "setting", "lost_sales", "mean_stock"], orient="row")
+    products = pl.DataFrame({"product": list("abcdefghij")})
+    fixed = {"store": pl.lit("1"), "weeks": 8, "weeks_short": 1, "demand": 100, "waste": 0}
+    cost = 10 * pl.col("lost_sales") + pl.col("mean_stock")
+    inventory = as_table("inventory", policies.join(products, how="cross").with_columns(**fixed, **money, cost=cost))
+    return lazy(Tables(inventory=inventory)) | {"savings": summarise(inventory).lazy()}
 
 
 def edited(tables, change):

@@ -13,9 +13,14 @@ from prefect.runtime import flow_run
 import casp
 from tasks.prefect_server.address import ServerHome
 from tasks.prefect_server.launch import own_server
-from tasks.report import publish_backtest_artifacts, publish_forecast_artifacts, publish_table_artifact
+from tasks.report import (
+    publish_backtest_artifacts,
+    publish_forecast_artifacts,
+    publish_inventory_artifacts,
+    publish_table_artifact,
+)
 from tasks.simulation.retailer import Retailer
-from tests.report.support import AWKWARD, RETAILER, RUN, awkwardly_named, edited, lazy, scored
+from tests.report.support import AWKWARD, RETAILER, RUN, awkwardly_named, edited, lazy, replayed, scored
 
 NAME = " ".join([*AWKWARD, "**www.example.com** me@example.com http://example.com"])
 QUALITY = pl.DataFrame({"last_week": [date(2025, 12, 27)], "share": [float("nan")]})
@@ -75,6 +80,12 @@ def test_plots_are_drawn_at_any_scale(prefect_server, scale):
     assert "to 27 Dec 2025" in artifacts["loss-ratios"].description
     assert "last-week" in plots(artifacts["backtest-plots"])[0].itertext()
     assert "Sales" in plots(artifacts["forecast-plots"])[0].itertext()
+
+
+def test_an_inventory_backtest_leaves_its_policies_and_their_curves(prefect_server):
+    artifacts = published(lambda: publish_inventory_artifacts(RUN, replayed()))
+    assert [row["mean_stock"] for row in json.loads(artifacts["inventory-policies"].data)][:2] == [300, 200]
+    assert {"casp", "moving-average"} <= set(plots(artifacts["inventory-plots"])[0].itertext())
 
 
 def test_a_long_table_says_that_it_was_cut(prefect_server):

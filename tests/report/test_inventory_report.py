@@ -1,29 +1,9 @@
-import polars as pl
 import pytest
 
 from casp.ordering.savings import summarise
-from casp.tables import Tables, as_table
+from casp.tables import Tables
 from tasks.report import write_inventory_report
-from tests.report.support import RUN, is_tidy, lazy, rows, traces, value
-
-# For each of ten products: policy, aim, setting, units lost of 100, and mean stock.
-POLICIES = [
-    ("casp", "as set", None, 5, 30),
-    ("casp", "service level", 0.8, 10, 20),
-    ("casp", "service level", 0.9995, 1, 60),
-    ("moving-average", "weeks of cover", 0, 20, 15),
-    ("moving-average", "weeks of cover", 1, 10, 28),
-    ("moving-average", "weeks of cover", 2, 5, 45),
-]
-
-
-def replayed(**money):
-    policies = pl.DataFrame(POLICIES, schema=["policy", "aim", "setting", "lost_sales", "mean_stock"], orient="row")
-    products = pl.DataFrame({"product": list("abcdefghij")})
-    fixed = {"store": pl.lit("1"), "weeks": 8, "weeks_short": 1, "demand": 100, "waste": 0}
-    cost = 10 * pl.col("lost_sales") + pl.col("mean_stock")
-    inventory = as_table("inventory", policies.join(products, how="cross").with_columns(**fixed, **money, cost=cost))
-    return lazy(Tables(inventory=inventory)) | {"savings": summarise(inventory).lazy()}
+from tests.report.support import RUN, is_tidy, lazy, replayed, rows, traces, value
 
 
 def tiles(page):

@@ -32,7 +32,7 @@ class Filters {
     const tests = wordsIn(this.search).map((word) => {
       const has = (text) => text?.toLowerCase().includes(word);
       const named = products((row) => Object.values(row).some(has));
-      return (row) => named.has(row.product) || has(row.unit) || has(row.level) || has(row.label) || row.stores?.some?.(has);
+      return (row) => named.has(row.product) || has(row.unit) || row.level?.toLowerCase() === word || has(row.label) || row.stores?.some?.(has);
     });
     if (category !== null || supplier !== null) {
       const chosen = products((row) => (category ?? row.category) === row.category && (supplier ?? row.supplier) === row.supplier);
