@@ -14,7 +14,7 @@ from tasks.report.orders import headline, listed_orders, read_orders, read_previ
 from tasks.report.page import Page
 from tasks.report.run import UNIT, Background, LazyTables, Outline, RunInfo
 from tasks.report.series import Calendar, describe_series, most_wanted
-from tasks.report.worklist import Worklist, worklists
+from tasks.report.worklist import worklists
 
 
 class _Forecast:
@@ -32,7 +32,7 @@ class _Forecast:
         self.products = with_shelf_prices(catalogue(pl.concat(codes), background.products), background.sales, origin)
         orders = read_orders(run, tables, outline, self.products)
         self.headline = headline(orders, self.previous, outline.level)
-        self.worklists: dict[str, Worklist] = worklists(
+        self.worklists = worklists(
             tables, outline, background, orders=orders, previous=self.previous, products=self.products, origin=origin
         )
         self.stores = pl.DataFrame(
