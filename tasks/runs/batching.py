@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from casp.covariance import MAX_DENSE_STORES
 from casp.options import Options
 from casp.survey import Survey
 from tasks.runs.request import RunRequest
@@ -13,8 +14,7 @@ RESULT_ROWS_PER_BATCH = 2_000_000
 USUAL_WEEKS = 150
 # Measured on 2 cores: up to here, a forecast's threads finish as soon as processes that must first start.
 THREADED_BATCHES = 10
-# POET's time goes with the cube of a product's stores. This many, summed over products and weeks, take about a minute.
-POET_BUDGET = 1e11
+POET_SECONDS = 120  # of processor time
 WITHOUT_POET = "POET was left out, as it is slow on so many stores and products. `--method poet` runs it."
 
 
@@ -36,6 +36,7 @@ def affordable(request: RunRequest, survey: Survey) -> Options:
     if request.names_methods or "poet" not in options.methods:
         return options
     stores = survey.products.group_by("product").agg(pl.max("stores"))["stores"].cast(pl.Float64)
-    if float((stores**3).sum()) * (request.backtest_weeks or 1) <= POET_BUDGET:
+    seconds = (5e-4 + 3e-6 * stores**1.7).sum() * (request.backtest_weeks or 1)  # as measured at 100 to 1,200 stores
+    if seconds <= POET_SECONDS and (stores <= MAX_DENSE_STORES).all():
         return options
     return options.model_copy(update={"methods": tuple(name for name in options.methods if name != "poet")})

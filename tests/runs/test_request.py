@@ -1,7 +1,10 @@
+import polars as pl
 import pytest
 
 from casp.errors import InputError
+from casp.survey import Survey
 from flows.forecast import forecast_flow
+from tasks.runs.batching import affordable
 from tasks.runs.request import check_request
 
 
@@ -45,6 +48,15 @@ def test_a_backtest_compares_the_slides_rules_and_the_alternatives_unless_it_is_
     assert ask().options.methods == ("casp",)
     assert ask(backtest_weeks=4).options.methods[:4] == ("casp", "casp-step1", "naive-factor", "poet")
     assert ask(backtest_weeks=4, options={"methods": ["poet", "poet"]}).options.methods == ("poet",)
+
+
+@pytest.mark.parametrize(
+    ("stores", "products", "named", "runs"),
+    [(1200, 4, None, True), (1200, 100, None, False), (3001, 1, None, False), (1200, 100, ["poet"], True)],
+)
+def test_poet_is_left_out_only_where_it_is_slow_and_nobody_named_it(ask, stores, products, named, runs):
+    survey = Survey(pl.DataFrame(), pl.DataFrame({"product": range(products), "stores": stores}))
+    assert ("poet" in affordable(ask(backtest_weeks=26, options={"methods": named}), survey).methods) == runs
 
 
 def test_input_files_come_from_the_command_or_else_the_settings(ask, tmp_path):
