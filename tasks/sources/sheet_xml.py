@@ -21,6 +21,8 @@ _CELLS_PER_VALUE = 30
 _CELL = re.compile(rb'(<(?:\w+:)?c\s(?:[^>]*?\s)?r=")([A-Z]{1,3})(\d+)("[^>]*>)')
 _ROW_NUMBER = re.compile(rb'(<(?:\w+:)?row\b[^>]*?) r="\d+"')
 _PERCENT_FORMATS = {"9", "10"}
+_SHARE = rb"(-?\d+\.?\d*(?:[eE]-\d+)?)"
+_ODS_PERCENTAGE = re.compile(rb'office:value-type="percentage" office:value="%s"' % _SHARE)
 _MANY_EMPTY_ODS_ROWS = re.compile(
     rb'(table:number-rows-repeated=")\d{4,}("[^>]*>(?:\s*<table:table-cell[^>]*/>)*\s*</table:table-row>)'
 )
@@ -35,7 +37,7 @@ def prepared(data: bytes, name: str) -> tuple[bytes, dict[str, list[int]]]:
             raise InputError(f"{name} unpacks to over {MAX_XML_BYTES // 10**9} GB, the limit. Save it as CSV.")
         changed, row_numbers = {}, {}
         if "content.xml" in book.namelist():
-            changed["content.xml"] = _MANY_EMPTY_ODS_ROWS.sub(rb"\g<1>1\2", book.read("content.xml"))
+            changed["content.xml"] = _prepared_ods(book.read("content.xml"))
         percent_styles = _percent_styles(book)
         for title, part in _sheets(book).items():
             xml = original = book.read(part)
@@ -104,12 +106,22 @@ def _with_percent_signs(xml: bytes, styles: list[int]) -> bytes:
         return xml
 
     def as_text(cell: re.Match[bytes]) -> bytes:
-        # With an exponent and no decimal mark, it cannot be read in two ways.
-        percent = Decimal(f"{100 * float(cell[3]):.12g}")
-        places = max(0, -int(percent.as_tuple().exponent))
-        text = f"{percent.scaleb(places):f}" + f"e-{places}" * bool(places)
-        return b' s="%s" t="str">%s<v>%s%%</v>' % (cell[1], cell[2], text.encode())
+        return b' s="%s" t="str">%s<v>%s</v>' % (cell[1], cell[2], _as_percentage(cell[3]))
 
     which = "|".join(map(str, styles)).encode()
     formula = rb"((?:<f[^>]*/>|<f[^>]*>[^<]*</f>)?)"
-    return re.sub(rb' s="(%s)"(?: t="n")?>%s<v>(-?\d+\.?\d*(?:[eE]-\d+)?)</v>' % (which, formula), as_text, xml)
+    return re.sub(rb' s="(%s)"(?: t="n")?>%s<v>%s</v>' % (which, formula, _SHARE), as_text, xml)
+
+
+def _prepared_ods(xml: bytes) -> bytes:
+    def as_text(cell: re.Match[bytes]) -> bytes:
+        return b'office:value-type="string" office:string-value="%s"' % _as_percentage(cell[1])
+
+    return _ODS_PERCENTAGE.sub(as_text, _MANY_EMPTY_ODS_ROWS.sub(rb"\g<1>1\2", xml))
+
+
+def _as_percentage(share: bytes) -> bytes:
+    """With an exponent and no decimal mark, it cannot be read in two ways."""
+    percent = Decimal(f"{100 * float(share):.12g}")
+    places = max(0, -int(percent.as_tuple().exponent))
+    return (f"{percent.scaleb(places):f}" + f"e-{places}" * bool(places) + "%").encode()

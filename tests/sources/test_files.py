@@ -1,5 +1,6 @@
 """Parquet, Excel, globs and the drop folder."""
 
+import zipfile
 from datetime import UTC, datetime
 from decimal import Decimal
 from uuid import UUID
@@ -125,3 +126,22 @@ def test_a_stray_cell_far_from_the_table_costs_nothing(tmp_path, stray):
     assert read(path) == (rows, [(len(rows) + 4, "units", "lots")])
     sheet = fastexcel.read_excel(prepared(path.read_bytes(), path.name)[0]).load_sheet(0)
     assert sheet.width * sheet.height < 1000
+
+
+def test_percentages_and_a_stray_cell_in_an_opendocument_sheet(tmp_path):
+    def cell(kind, shown, value=""):
+        return f'<table:table-cell office:value-type="{kind}"{value}><text:p>{shown}</text:p></table:table-cell>'
+
+    rows = [
+        "".join(cell("string", text) for text in ("week", "store", "units", "off")),
+        "".join(cell("string", text) for text in (MONDAY, "a", 3)) + cell("percentage", "13%", ' office:value="0.125"'),
+        "".join(cell("string", text) for text in (MONDAY, "b")) + cell("percentage", "50%", ' office:value="0.5"'),
+    ]
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    table += '<table:table-row table:number-rows-repeated="1048572"><table:table-cell/></table:table-row>'
+    table += f'<table:table-row><table:table-cell table:number-columns-repeated="999"/>{cell("string", "x")}'
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="Sales">{table}</table:table-row></table:table>')
+    assert read(tmp_path / "a.ods", drivers=["off"]) == ([(MONDAY, "a", 3, 0.125)], [(3, "units", "50%")])
