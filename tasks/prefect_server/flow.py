@@ -11,8 +11,7 @@ from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from tasks.prefect_server.notify import notify
-from tasks.sources.passwords import _PASSWORD as PASSWORD
-from tasks.sources.passwords import refuse_password
+from tasks.sources.passwords import PASSWORD, refuse_password
 from tasks.terminal.failures import explain
 
 P = ParamSpec("P")
