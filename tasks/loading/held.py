@@ -29,6 +29,7 @@ class Held:
     layout: Layout
     dates: list[date]
     some_ids: dict[str, list[str]]  # for stores and for products: the only one with sales, or two of them
+    listed_ids: dict[str, set[str]]  # likewise: those that a master names
     levels: set[str]
     pulled_files: dict[FileVersion, int | None]  # with the time at which its load was undone, if it was
     last_dates: dict[str, date]  # by source
@@ -46,6 +47,7 @@ class Held:
                 "store": [store for (store,) in rows("state/some_stores")],
                 "product": [product for (product,) in rows("some_products")],
             },
+            {kind: {name for (name,) in rows("masters/listed_ids", kind=kind)} for kind in ("store", "product")},
             {level for (level,) in rows("state/levels")},
             {FileVersion(*version): undone for *version, undone in rows("state/pulled_files")},
             dict(rows("state/last_dates")),

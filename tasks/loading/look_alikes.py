@@ -1,4 +1,4 @@
-"""Ids that may be another spelling of one that has sales, as 1 is of 001."""
+"""Ids that may be another spelling of a known one, as 1 is of 001."""
 
 from collections.abc import Callable
 
@@ -23,71 +23,68 @@ def alike(names: pl.Series) -> list[list[str]]:
     return groups.agg("name").filter(pl.col("name").list.len() > 1)["name"].to_list()
 
 
-def settle_in_sales(workspace: Workspace, ids: Ids, tables: list[Staged], answer: Answer) -> None:
-    """Two spellings are two ids if they have sales side by side. Otherwise only the user knows."""
-    groups = alike(ids.table()[ids.kind])
+def settle_in_sales(workspace: Workspace, ids: Ids, tables: list[Staged], listed: set[str], answer: Answer) -> None:
+    """A new spelling is another id if both have sales side by side, or a master lists it. Else only the user knows."""
+    groups = alike(pl.Series([*ids.keys, *sorted(listed - ids.keys.keys())], dtype=pl.String))
     if not groups:
         return
-    key, other = f"{ids.kind}_key", "product_key" if ids.kind == "store" else "store_key"
-    members = pl.DataFrame(
-        [(ids.keys[name], number) for number, group in enumerate(groups) for name in group],
-        schema={key: pl.Int32, "group": pl.Int32},
-        orient="row",
-    )
-    keys = members[key].to_list()
+    names = {ids.keys[name]: name for group in groups for name in group if name in ids.keys}
     with connect(workspace) as connection:
-        held = {found for (found,) in queries.rows(connection, "state/keys_with_sales", kind=ids.kind, keys=keys)}
-    ids.unsold = {name for group in groups for name in group if ids.keys[name] not in held}
-    if not tables:
-        return
-    rows = pl.concat(
-        staged.scan().select("date", key, other, table=pl.lit(number)) for number, staged in enumerate(tables)
-    ).join(members.lazy(), key)
-    beside = pl.col(key).n_unique().over("table", "group", "date", other) > 1
-    used = (
-        rows.with_columns(beside=beside).group_by(key).agg(pl.col("table").unique(), pl.col("beside").any()).collect()
-    )
-    tables_of = dict(used.select(key, "table").rows())
-    distinct = held | set(used.filter("beside")[key])
+        found = queries.rows(connection, "state/keys_with_sales", kind=ids.kind, keys=list(names))
+    held = {names[key] for (key,) in found}
+    tables_of, side_by_side = _uses(ids, groups, tables) if tables else ({}, set())
+    ids.unsold = set(names.values()) - held - set(tables_of)
 
+    ranks = [held, listed, side_by_side, set(tables_of)]
     spellings: dict[int, dict[str, str]] = {}
     for group in groups:
-        sold = [name for name in group if ids.keys[name] in held or ids.keys[name] in tables_of]
-        ids.unsold -= set(sold)
-        usual, *others = sorted(
-            sold, key=lambda name: (ids.keys[name] not in held, ids.keys[name] not in distinct)
-        ) or [""]
-        for name in others:
-            if ids.keys[name] not in distinct:
-                for number in tables_of[ids.keys[name]]:
-                    spellings.setdefault(number, {})[name] = usual
-    for number, found in spellings.items():
-        if _are_same(tables[number].name, ids.kind, found, answer):
-            ids.aliases |= found
-            ids.unsold |= set(found)
+        known = list(dict.fromkeys(name for rank in ranks for name in group if name in rank))
+        for name in known[1:]:
+            # A master may have lost its zeros in the same spreadsheet, so it vouches only for two that it both lists.
+            if not (name in held or name in side_by_side or {name, known[0]} <= listed):
+                for number in tables_of.get(name, ()):
+                    spellings.setdefault(number, {})[name] = known[0]
+    for number, usual in spellings.items():
+        if _are_same(tables[number].name, ids.kind, usual, answer):
+            ids.aliases |= usual
+            ids.unsold = (ids.unsold | set(usual)) - set(usual.values())
             tables[number].fill()
-            tables[number].notes.append(f"Read {ids.kind} {_pairs(found, 'as')}.")
+            tables[number].notes.append(f"Read {ids.kind} {_pairs(usual, 'as')}.")
+
+
+def _uses(ids: Ids, groups: list[list[str]], tables: list[Staged]) -> tuple[dict[str, list[int]], set[str]]:
+    """The tables in which each spelling has rows, and the spellings that share a row's other keys with their like."""
+    key, other = f"{ids.kind}_key", "product_key" if ids.kind == "store" else "store_key"
+    members = pl.LazyFrame(
+        [(ids.keys[name], name, number) for number, group in enumerate(groups) for name in group if name in ids.keys],
+        schema={key: pl.Int32, "name": pl.String, "group": pl.Int32},
+        orient="row",
+    )
+    rows = pl.concat(staged.scan().select("date", key, other, table=pl.lit(at)) for at, staged in enumerate(tables))
+    beside = pl.col(key).n_unique().over("table", "group", "date", other) > 1
+    marked = rows.join(members, key).with_columns(beside=beside)
+    used = marked.group_by("name").agg(pl.col("table").unique(), pl.col("beside").any()).collect()
+    return dict(used.select("name", "table").rows()), set(used.filter("beside")["name"])
 
 
 def respelt(name: str, frame: pl.DataFrame, ids: Ids, answer: Answer) -> pl.DataFrame:
     """A file that goes with the sales, with its ids spelt as theirs are."""
     if ids.kind not in frame:
         return frame
-    own = frame[ids.kind].cast(pl.String).drop_nulls().unique(maintain_order=True)
-    sold = ids.sold()
+    own, sold = frame[ids.kind].drop_nulls().unique(maintain_order=True), ids.sold()
     mine, theirs = (one.filter(~one.is_in(other.implode())) for one, other in ((own, sold), (sold, own)))
     unsold = set(mine)
     groups = [group for group in alike(pl.concat([theirs, mine])) if group[0] not in unsold]
     found = {spelling: group[0] for group in groups for spelling in group if spelling in unsold}
     if found and _are_same(name, ids.kind, found, answer):
-        return frame.with_columns(pl.col(ids.kind).cast(pl.String).replace(found))
+        return frame.with_columns(pl.col(ids.kind).replace(found))
     return frame
 
 
 def _are_same(source: str, kind: str, spellings: dict[str, str], answer: Answer) -> bool:
     if (given := answer(source)) is None:
         raise InputError(
-            f"{source} has {kind} {_pairs(spellings, 'where other sales have')}. Give --look-alikes same if each "
+            f"{source} has {kind} {_pairs(spellings, 'where other rows have')}. Give --look-alikes same if each "
             f"pair is one {kind}, or --look-alikes different if they are two."
         )
     return given == "same"

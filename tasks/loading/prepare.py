@@ -196,7 +196,9 @@ def _settle_dates(prepared: Prepared) -> None:
 def _settle_ids(prepared: Prepared, workspace: Workspace) -> None:
     answer = prepared.about_look_alikes
     for ids in (prepared.encoding.stores, prepared.encoding.products):
-        look_alikes.settle_in_sales(workspace, ids, prepared.sales, answer)
+        has_new_master = any(master.kind == ids.kind for master in prepared.masters)
+        listed = set() if has_new_master else prepared.held.listed_ids[ids.kind]
+        look_alikes.settle_in_sales(workspace, ids, prepared.sales, listed, answer)
         prepared.masters = [
             replace(master, rows=look_alikes.respelt(master.name, master.rows, ids, answer))
             for master in prepared.masters

@@ -12,9 +12,10 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from casp.errors import InputError
+from casp.model.demand.driver_kinds import DriverKind
 from tasks.loading import queries
 from tasks.loading.quality import weekly_counts
-from tasks.sources.layout import DriverKind, Layout
+from tasks.sources.layout import Layout
 from tasks.warehouse import connect
 from tasks.workspace import Workspace
 

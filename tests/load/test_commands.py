@@ -14,6 +14,8 @@ def test_load_list_and_undo(shop, run_casp):
     loaded = run_casp("load", "a.csv", "--column", "units=Qty", cwd=shop.root)
     assert (loaded.returncode, loaded.stderr) == (0, "")
     assert "Load 1: a.csv, 2024-01-01 to 2024-01-29. Rows: 25 new, 1 quarantined." in loaded.stdout
+    assert "Put later sales in incoming/" in loaded.stdout
+    assert (shop.root / "incoming").is_dir()
     assert "a.csv    27  Qty     lots" in run_casp("quarantine", cwd=shop.root).stdout
     assert "a.csv   2024-01-01  2024-01-29   25" in run_casp("loads", cwd=shop.root).stdout
     assert run_casp("undo", "1", cwd=shop.root).returncode == 0

@@ -4,8 +4,11 @@ import pytest
 
 from casp.errors import InputError
 from tasks.loading import keys, stage
+from tasks.loading.prepare import prepare
 from tasks.loading.quality import list_loads, list_quarantine
+from tasks.loading.request import LoadRequest
 from tasks.loading.undo import undo_load
+from tasks.workspace.settings import read_settings
 from tests.load.helpers import counts, frame, grid, load, query, stored, week, write
 
 ROWS = grid(range(10))
@@ -74,6 +77,12 @@ def test_past_the_share_of_bad_rows_no_file_of_the_command_is_loaded(shop):
     shop.settings_file.write_text("[source]\nmax_bad_share = 0.1\n")
     load(shop, *paths)
     assert stored(shop) == grid(range(12))
+
+
+def test_too_many_rows_in_conflict_fail_the_validation_and_not_the_write(shop):
+    write(shop, "a.csv", [*ROWS, *((*row[:3], 77) for row in ROWS[:2])])
+    with pytest.raises(InputError, match="4 of its 52 rows are bad"):
+        prepare(shop, LoadRequest(sales=["a.csv"]), read_settings(shop), shop.root)
 
 
 def test_columns_and_drivers_are_remembered_and_a_driver_can_be_added(shop):

@@ -252,20 +252,28 @@ def test_a_correction_outlasts_the_old_file_read_with_a_new_driver(shop):
 def test_ids_that_may_be_another_spelling_are_asked_about(shop):
     load(shop, write(shop, "a.csv", grid(range(3), ["001", "002"], ["0042"])))
     path = write(shop, "week-3.csv", grid([3], ["1", "2"], ["42"]))
-    with pytest.raises(InputError, match=r"store '1' where other sales have '001', .* --look-alikes same"):
+    with pytest.raises(InputError, match=r"store '1' where other rows have '001', .* --look-alikes same"):
         load(shop, path)
     load(shop, path, look_alikes="same")
     load(shop, write(shop, "week-4.csv", grid([4], ["1", "2"], ["42"])))
     assert stored(shop) == grid(range(5), ["001", "002"], ["0042"])
 
-    with pytest.raises(InputError, match=r"stores\.csv has store '1' where other sales have '001'"):
+    with pytest.raises(InputError, match=r"stores\.csv has store '1' where other rows have '001'"):
         load(shop, stores=str(write(shop, "stores.csv", [("1", "north")], "store,chain")))
     load(shop, stores="stores.csv", look_alikes="same")
     assert query(shop, "select store from stores") == [("001",)]
 
 
+def test_first_sales_are_checked_against_the_spelling_of_the_master(shop):
+    load(shop, products=str(write(shop, "products.csv", [("0042", "drinks")], "product,category")))
+    with pytest.raises(InputError, match="product '42' where other rows have '0042'"):
+        load(shop, write(shop, "a.csv", grid(range(2), products=["42"])))
+    load(shop, "a.csv", look_alikes="same")
+    assert stored(shop) == grid(range(2), products=["0042"])
+
+
 def test_two_spellings_are_two_ids_only_if_they_sell_side_by_side(shop):
-    with pytest.raises(InputError, match="product 'Cola' where other sales have 'cola'"):
+    with pytest.raises(InputError, match="product 'Cola' where other rows have 'cola'"):
         load(shop, write(shop, "a.csv", [*ROWS, (week(4), "f", "Cola", 1)]))
     rows = grid(range(2), ["007", "7"])
     load(shop, write(shop, "a.csv", rows))

@@ -66,3 +66,22 @@ def test_the_daily_export_keeps_every_day_and_drops_only_partial_weeks(shop, sha
     for week in (date(2014, 6, 30), date(2014, 12, 29)):
         assert dropped.filter(week=week).height >= 180
     assert set(forecast(shop, run_casp)["week"]) == {date(2015, 7, 27)}
+
+
+def test_the_wide_export_loads_with_its_flags_and_its_master(shop, shared):
+    sales, shelves, master = (str(shared / f"exports/vn2_{name}.csv") for name in ("sales", "in_stock", "master"))
+    columns = ["chain=StoreFormat", "category=ProductGroup"]
+    load(shop, sales, join=[shelves], stores=master, products=master, columns=columns)
+    units, flags = (
+        pl.read_csv(path, infer_schema=False).unpivot(index=["Store", "Product"]) for path in (sales, shelves)
+    )
+    expected = units.join(flags, ["Store", "Product", "variable"]).select(
+        week=pl.col("variable").str.to_date(),
+        store="Store",
+        product="Product",
+        units=pl.col("value").cast(pl.Float64),
+        out_of_stock=pl.col("value_right") == "False",
+    )
+    assert_same(sales_of(shop), expected)
+    categories = pl.read_csv(master, infer_schema=False).select("Product", "ProductGroup")
+    assert set(query(shop, "select product, category from products")) == set(categories.rows())

@@ -43,10 +43,10 @@ outweighed as (
     inner join our_totals using (date, store_key, product_key) -- noqa: ST07
     inner join their_totals using (date, store_key, product_key) -- noqa: ST07
     where not (our_totals.has_times and unnamed.second >= 0)
+    window by_load as (partition by unnamed.load_id)
     qualify
         list_contains($restated::integer[], unnamed.load_id)
-        or avg((our_totals.corrects and our_totals.units = their_totals.units)::integer)
-        over (partition by unnamed.load_id) >= 0.9
+        or avg((our_totals.corrects and our_totals.units = their_totals.units)::integer) over by_load >= 0.9
 ),
 
 -- The days of which the table repeats most till sales. One that runs on past them may start within its first.
