@@ -72,18 +72,18 @@ def test_a_stale_feed_is_not_published(shop):
     assert not (shop.folder / "published/forecasts.parquet").exists()
 
 
-def test_a_source_that_is_briefly_down_is_tried_again(shop, monkeypatch):
-    away, mounted = shop.folder / "away", shop.folder / "mounted"
-    away.mkdir()
-    with closing(sqlite3.connect(away / "till.db")) as till, till:
+def test_a_source_that_is_briefly_busy_is_tried_again(shop, monkeypatch):
+    uri = f"sqlite:///{shop.folder}/till.db?timeout=0"
+    source = f'database = "{uri}"\nquery = "select * from sales"\nretry_seconds = 0'
+    (shop.folder / "casp.toml").write_text(f"[source]\n{source}")
+    with closing(sqlite3.connect(shop.folder / "till.db", check_same_thread=False)) as till:
+        till.execute("begin exclusive")
         till.execute("create table sales (week, store, product, units)")
         rows = shop.sales.filter(week=shop.latest).cast({"week": pl.String}).rows()
         till.executemany("insert into sales values (?, ?, ?, ?)", rows)
-    source = f'database = "sqlite:///{mounted}/till.db"\nquery = "select * from sales"\nretry_seconds = 0'
-    (shop.folder / "casp.toml").write_text(f"[source]\n{source}")
-    # The source comes back at the moment that its absence is reported.
-    monkeypatch.setattr("tasks.load.complain", lambda _: away.rename(mounted))
-    weekly_flow(str(shop.folder))
+        # The till lets go at the moment that it is reported as busy.
+        monkeypatch.setattr("tasks.load.complain", lambda _: till.commit())
+        weekly_flow(str(shop.folder))
     assert shop.published_weeks() == [shop.latest + WEEK]
 
 
@@ -96,7 +96,7 @@ def test_bad_data_are_not_tried_again(shop):
     of_run = FlowRunFilter(id={"any_": [state.state_details.flow_run_id]})
     with get_client(sync_client=True) as client:
         (failed,) = eventually(
-            lambda: [run for run in client.read_task_runs(flow_run_filter=of_run) if run.state.is_failed()]
+            lambda: [run for run in client.read_task_runs(flow_run_filter=of_run) if run.state_name == "Failed"]
         )
     assert failed.run_count == 1
 
