@@ -105,10 +105,16 @@ class BlockRun:
         self, name: str, model: BlockModel, origin: int, listed: Mask, forecast: Forecast, actual: Array
     ) -> Outlook:
         sums, demand, recent = model.sums, model.demand, slice(max(origin + 1 - PAST_WEEKS, 0), origin + 1)
-        past = np.full((PAST_WEEKS, len(listed)), np.nan)
+
+        def padded(values: Array, fill: float) -> Array:
+            return np.vstack([np.full((PAST_WEEKS - len(values), len(listed)), fill), values])
+
         is_off = (demand.off_sale[recent] > 0) | model.block.by_product.spread(demand.product_off_sale[recent] > 0)
         sold = np.where(is_off & np.isnan(model.block.units[recent]), 0, demand.outcome[recent])
-        past[recent.start - recent.stop :] = np.where(demand.opened[recent], np.maximum(sold, 0), np.nan)
+        past, lift, trade = padded(np.where(demand.opened[recent], np.maximum(sold, 0), np.nan), np.nan), None, None
+        if self._job.run == "forecast":
+            lift = padded(model.baseline.divided.cleaned.factor[recent], 1).T if forecast.shrunk else None
+            trade = padded(self._job.catalogue.store_units[model.block.start :][recent, model.block.stores], np.nan).T
         promotion = forecast.parts.get("promotion", 0 * forecast.parts["base"])
         regular = forecast.demand.mean - np.vstack([promotion, sums.matrix @ promotion])
         return Outlook(
@@ -121,6 +127,8 @@ class BlockRun:
             np.where(regular > 0, ratio(forecast.demand.mean, regular), 1),
             np.hstack([past, sums.sum_reported(past)]).T,
             np.hstack([actual, sums.sum_reported(actual)]).T,
+            lift,
+            trade,
         )
 
     def write(self, name: str, method: Method, adjustment_sums: Array | None, *, first: bool) -> Written:

@@ -65,7 +65,9 @@ class Job:
         ids = whole.reports[STORE].unique().sort(), whole.products["product"].unique().sort()
         reports, by_product = (rows.filter(pl.col("week") >= first_week) for rows in (whole.reports, whole.products))
         columns = DriverColumns.of(drivers, by_product, options)
-        given = {name: frame for name, frame in given.items() if name not in FILES or run in FILES[name].runs}
+        given = {
+            name: frame for name, frame in given.items() if name not in FILES or run in (FILES[name].runs or [run])
+        }
         inputs = Inputs.checked(given, Sold(*ids, reports["week"].sort()[-1]), drivers, list(columns.words))
         notes = [*inputs.notes, *check_orders(options, inputs), *_driver_notes(options, drivers, inputs, run)]
         _check_options(options, by_product, first_week)

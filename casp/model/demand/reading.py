@@ -58,6 +58,8 @@ def read_demand(
     product_off = weeks_off_sale(products.sum(amounts) / unit, products.max(known | sold), tuning)
     known &= products.spread(product_off == 0)
     off = weeks_off_sale(amounts / grain, known | sold, tuning)
+    if block.out_of_stock.any():  # a shelf that is flagged empty is still meant to be filled
+        off, product_off = off * ~block.out_of_stock, product_off * ~products.max(block.out_of_stock)
     if absent_rows == "zero":
         off *= run_lengths(~sold) >= WEEKS_TO_STOP
     on_sale = known & (off == 0)

@@ -31,6 +31,9 @@ class Outlook:
     lift: Array  # (series, coming weeks): the mean over what it would be with no plan
     past: Array  # (series, PAST_WEEKS): sales up to the origin, odd weeks included; NaN where unknown
     actual: Array  # (series, coming weeks): in a backtest the sales that came, else or if unknown NaN
+    # For the gate, in a live forecast: (store series, PAST_WEEKS).
+    past_lift: Array | None = None  # the factor that the drivers explain
+    past_trade: Array | None = None  # the store's sales of all products; NaN if it sent no row
 
     @property
     def stores(self) -> int:
