@@ -56,6 +56,10 @@ def choose_files(root: Path, request: LoadRequest, settings: SourceSettings, hel
     dropped_again = {
         path for path, at in undone.items() if earlier[versions[path]] == versions[path] and _since(path, at)
     }
+    # A master that went with an undone command is wanted again, unless an earlier one has taken its place.
+    dropped_again |= {
+        path for kind, path in (("store", stores), ("product", products)) if path and not held.listed_ids[kind]
+    }
     fresh = {path: version for path, version in versions.items() if earlier[version] is None or path in dropped_again}
     if left := [versions[path].source for path in undone if path not in fresh]:
         notes.append(f"Passed over, since their loads were undone: {some(left)}. Drop or name a file to load it again.")

@@ -63,3 +63,12 @@ def test_a_file_that_is_still_being_written_is_waited_for(shop, monkeypatch):
             load(shop)
     load(shop)
     assert stored(shop) == [*grid([0, 1]), (week(2), "a", "cola", 112)]
+
+
+def test_the_configured_stores_file_comes_back_after_the_first_pull_is_undone(shop):
+    write(shop, "stores.csv", [("a", "north")], "store,chain")
+    shop.settings_file.write_text('[source]\nstores = "stores.csv"\n')
+    write(shop, "incoming/a.csv", grid([0, 1]))
+    load(shop)
+    undo_load(shop)
+    assert [loaded.source for loaded in load(shop)] == ["stores.csv"]

@@ -1,1 +1,0 @@
-set variable staged_files = $files;
