@@ -68,7 +68,9 @@ def _in_plain_words(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
     if error and (message := explain(error)):
         record.msg, record.args, record.exc_info = message, None, None
-        return vars(error).setdefault("logged_at", record.created) == record.created
+        is_new = not getattr(error, "is_logged", False)
+        vars(error)["is_logged"] = True
+        return is_new
     return not str(record.msg).startswith(_ROUTINE)
 
 
