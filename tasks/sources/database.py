@@ -134,7 +134,7 @@ def _password(settings: SourceSettings) -> str | None:
     from prefect.blocks.system import Secret
 
     try:
-        secret: Any = Secret.load(settings.password_secret, _sync=True)  # type: ignore[call-arg]
+        secret: Any = Secret.load(settings.password_secret)
     except ValueError:
         raise InputError(f"The Prefect server has no Secret block named {settings.password_secret!r}.") from None
     # Not `get`, which parses text as JSON, and so turns 2024.10 into 2024.1.

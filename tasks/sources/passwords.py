@@ -4,7 +4,7 @@ import re
 
 from casp.errors import InputError
 
-PASSWORD = _PASSWORD = re.compile(r"(?is)://[^/:]*:.+@|(password|passwd|pwd) *(=|%3d)|://.*(secret|token)(=|%3d)")
+PASSWORD = re.compile(r"(?is)://[^/:]*:.+@|(password|passwd|pwd) *(=|%3d)|://.*(secret|token)(=|%3d)")
 
 
 def refuse_password(text: str) -> None:
