@@ -107,5 +107,7 @@ def _gate(panel: Panel, origins: int) -> Row:
         "mistyped: held": 100 * lines["held_mistyped"].count() / len(lines),
         "doubled": 100 * len(doubled) / len(lines),
         "doubled and sent": 100 * doubled["held_mistyped"].null_count() / len(lines),
-        "units sent over the right ones": sent["units_mistyped"].sum() / max(sent["units"].sum(), 1),
+        "excess units sent": sent.select((pl.col("units_mistyped") - pl.col("units")).sum()).item()
+        * 100
+        / lines["units"].sum(),
     }

@@ -126,9 +126,10 @@ def test_projected_stock_and_the_chance_of_running_out_are_the_poissons():
     assert 0.02 < weeks["run_out_chance"][2] <= 0.05
 
 
-def held(mean, past, lift=1, **options):
+def held(mean, past, lift=1, more=None, **options):
     outlook = outlook_of({("tea", "s1"): mean}, past=np.array([past], dtype=float))
-    return tables_of(replace(outlook, lift=outlook.lift * lift), {"stock": EMPTY[:1]}, **options).orders["held"][0]
+    outlook = replace(outlook, lift=outlook.lift * lift, **{name: np.array([v]) for name, v in (more or {}).items()})
+    return tables_of(outlook, {"stock": EMPTY[:1]}, **options).orders["held"][0]
 
 
 def test_the_gate_holds_what_neither_sales_nor_last_year_nor_the_plan_explain():
@@ -142,10 +143,30 @@ def test_the_gate_holds_what_neither_sales_nor_last_year_nor_the_plan_explain():
     assert held(100, [np.nan] * 60) is None
 
 
-def test_the_gate_holds_an_order_that_one_mistyped_week_has_raised():
-    mistyped = [20] * 59 + [240]
-    assert "latest week's sales of 240" in held(35, mistyped)
-    assert held(20, mistyped) is None
+def test_the_gate_allows_for_lumpy_sellers_and_the_stores_season_but_not_for_a_line_that_has_stopped():
+    assert held(30, [0] * 30 + [40] + [0] * 25 + [2, 0, 0, 0]) is None
+    assert held(30, [np.nan] * 15 + [40] * 15 + [0] * 30) is not None
+    assert held(100, [np.nan] * 30 + [20] * 30, more={"past_trade": [1e3] * 8 + [3e3] + [1e3] * 51}) is None
+
+
+def test_the_gate_holds_the_orders_after_a_mistyped_week_but_not_after_a_promotion():
+    mistyped = [20.0] * 59 + [240]
+    assert "look mistyped: 12 times" in held(20, mistyped)
+    assert held(20, mistyped, more={"past_lift": [1.0] * 59 + [5]}) is None
+    assert held(20, [*mistyped[:7], 200, *mistyped[8:]]) is None
+    assert held(20, [np.nan] * 57 + mistyped[-3:]) is None
+    slow = [0, 0, 1] * 19 + [0, 0, 0]
+    assert held(0.3, slow, more={"past_trade": [1e3] * 59 + [12e3]}).startswith("The store's sales")
+
+
+def test_the_gate_sees_in_all_stores_together_what_is_too_thin_to_see_in_one():
+    past = np.random.default_rng(0).poisson(0.5, (40, 60)) * np.append(np.ones(59), 12)
+    outlook = outlook_of({("tea", f"s{n}"): 0.5 for n in range(40)}, past=past)
+    outlook = replace(outlook, series=outlook.series.with_columns(pl.col("level").replace("chain", "total")))
+    lines = tables_of(
+        outlook, {"stock": [{"store": f"s{n}", "product": "tea", "on_hand": 0} for n in range(40)]}
+    ).order_lines
+    assert lines["held"].count() == 40
 
 
 def test_the_order_file_has_what_is_to_be_sent_and_what_is_released():
