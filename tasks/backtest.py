@@ -92,10 +92,10 @@ def show_backtest(work: Work) -> None:
         shown = table.select("grouping", "level", quantile, *_ORDER_SCORES, "bias", WAPE="wape")
         show_table(shown, f"Accuracy of {method} for products added up, 1 week ahead")
     if options.lead_time > 1:
-        orders = results.scan("order_metrics").filter(pl.col("product").is_null()).sort(LEVEL_ORDER, "level", "method")
+        orders = results.scan("order_metrics").filter(pl.col("product").is_null(), method=method)
         aim = pl.col("service_level").map_elements(percent, pl.String).alias("service level")
-        shown = orders.select("level", "method", aim, *_ORDER_SCORES).collect()
-        show_table(shown, f"Order-up-to levels against the demand of {options.lead_time} weeks")
+        shown = orders.sort(LEVEL_ORDER, "level").select("level", aim, *_ORDER_SCORES).collect()
+        show_table(shown, f"Order-up-to levels of {method} against the demand of {options.lead_time} weeks")
     is_new = ~pl.col("method").is_in(gains["reference"].unique().implode())
     if (rivals := results.scan("loss_ratios").filter(pl.col("method") != pl.col("reference"), is_new).collect()).height:
         show_ratios(rivals, rivals["reference"][0])

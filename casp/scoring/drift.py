@@ -44,10 +44,12 @@ def drift(published: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
             error=error.sum(),
             squared_error=(error**2).sum(),
             volume=ACTUAL.abs().sum(),
+            # Whole units vary at least as Poisson's counts do, even in weeks when none happens to sell.
+            least_variance=pl.col("mean").sum() * (ACTUAL % 1 == 0).all(),
         )
         .collect(engine="streaming")
     )
-    sums = pl.col("rows", "covered", "most", "fewest", "error", "squared_error", "volume").sum()
+    sums = pl.col("rows", "covered", "most", "fewest", "error", "squared_error", "volume", "least_variance").sum()
     cells = (
         pl.concat([weekly, weekly.group_by(*cell, "week").agg(sums)], how="diagonal")
         .group_by("product", *cell)
@@ -94,6 +96,8 @@ def _coverage_drifts(cells: dict[str, Array]) -> np.ndarray:
 
 def _bias_drifts(cells: dict[str, Array]) -> np.ndarray:
     error, volume, weeks = np.abs(cells["error"]), cells["volume"], cells["weeks"]
-    beyond_chance = error > ndtri(1 - _SIGNIFICANCE) * np.sqrt(cells["squared_error"])
+    beyond_chance = error > ndtri(1 - _SIGNIFICANCE) * np.sqrt(
+        np.maximum(cells["squared_error"], cells["least_variance"])
+    )
     steady = _steady(error / weeks, cells["error_spread"], weeks)
     return np.asarray((error > _BIAS_TOLERANCE * volume) & beyond_chance & (steady | (error > _GROSS_BIAS * volume)))

@@ -2,8 +2,8 @@
 
 import os
 import shlex
-from contextlib import redirect_stdout
-from datetime import date, timedelta
+from contextlib import redirect_stderr, redirect_stdout
+from datetime import date
 from io import StringIO
 from pathlib import Path
 from typing import Annotated
@@ -18,13 +18,14 @@ from tasks.workspace import Workspace
 app = typer.Typer()
 
 NEXT_STEPS = """
-The demo is in {folder}, and all of its data are simulated. Open its reports in a browser:
-  {forecast}
-  {backtest}
+The demo is in {folder}, and all of its data are simulated. The orders for an ERP are in {order_file}.
+Open its reports in a browser:
+{reports}
 
 Then try:
   cd {quoted}
-  {casp} forecast --plan plan.csv --stock stock.csv --lead-time 2 --orders orders.xlsx
+  {casp} forecast --service-level 0.99 --order-file trial.xlsx
+  {casp} explain S0001 Coffee
   {casp} backtest --horizon 4 --method casp --method seasonal-naive
   {casp} status
   {casp} serve
@@ -35,32 +36,40 @@ For your own sales, start in an empty folder with `casp load sales.csv --stores 
 @app.command("demo")
 def demo(
     folder: Annotated[Path | None, typer.Argument(help="A new or empty folder. [casp-demo]")] = None,
-    stores: Annotated[int, option("--stores", "N", "How many stores to simulate. [1200]", min=10, max=20_000)] = 1200,
+    stores: Annotated[int, option("--stores", "N", "How many stores to simulate. [100]", min=10, max=20_000)] = 100,
 ) -> None:
-    """Simulate a retailer, then load, forecast and backtest it."""
+    """Simulate a retailer, and go from its sales to orders and backtests."""
     from tasks.simulation.demo import new_folder, write_retailer
     from tasks.simulation.retailer import DRIVERS
 
     folder = new_folder(folder)
-    root = folder.resolve()
-    week_before = write_retailer(folder, stores=stores, today=date.today()) - timedelta(weeks=1)
-    with prefect_session(Workspace(root)):
+    root = str(folder.resolve())
+    with prefect_session(Workspace(Path(root))):
+        write_retailer(folder, stores=stores, today=date.today())
         from flows.backtest import backtest_flow
         from flows.forecast import forecast_flow
+        from flows.inventory import inventory_backtest_flow
         from flows.load import load_flow
+        from flows.weekly import weekly_flow
 
-        say("\n1. casp load sales.csv --stores stores.csv --drivers " + ",".join(DRIVERS))
-        load_flow(str(root), sales=["sales.csv"], stores="stores.csv", drivers=list(DRIVERS))
-        say(f"\n2. casp forecast --as-of {week_before} --plan plan.csv")
-        say("Forecasting last week too, so that this week's report can show what changed.")
-        with redirect_stdout(StringIO()):
-            forecast_flow(str(root), as_of=week_before, plan="plan.csv")
-        say("\n3. casp forecast --horizon 4 --plan plan.csv --out forecast.csv")
-        forecast = forecast_flow(str(root), horizon=4, plan="plan.csv", out="forecast.csv")
-        say("\n4. casp backtest")
-        backtest = backtest_flow(str(root))
-    reports = {"forecast": forecast.report, "backtest": backtest.report}
-    links = {kind: folder / path.relative_to(root) for kind, path in reports.items()}
+        tables = "--stores stores.csv --products products.csv"
+        say(f"\n1. casp load sales.csv {tables} --drivers {','.join(DRIVERS)} --week-end saturday")
+        load_flow(
+            root, ["sales.csv"], stores="stores.csv", products="products.csv", drivers=[*DRIVERS], week_end="saturday"
+        )
+        say(
+            "\n2. casp forecast\nThis is last week's forecast, for this week's run to score and to compare itself with."
+        )
+        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            forecast_flow(root)
+        say("\n3. casp weekly")
+        outcomes = [weekly_flow(root)]
+        say("\n4. casp backtest --weeks 13")
+        outcomes.append(backtest_flow(root, weeks=13))
+        say("\n5. casp inventory-backtest --weeks 13")
+        outcomes.append(inventory_backtest_flow(root, weeks=13))
+    reports = "\n".join(f"  {folder / outcome.report.relative_to(root)}" for outcome in outcomes)
     # Under `uv run` the command is not on the user's own PATH.
     casp = "uv run casp" if "UV_RUN_RECURSION_DEPTH" in os.environ else "casp"
-    say(NEXT_STEPS.format(casp=casp, folder=folder, quoted=shlex.quote(str(folder)), **links))
+    order_file, quoted = folder / "published" / "order_file.csv", shlex.quote(str(folder))
+    say(NEXT_STEPS.format(casp=casp, folder=folder, quoted=quoted, reports=reports, order_file=order_file))

@@ -11,6 +11,24 @@ from tasks.simulation.retailer import Retailer
 from tasks.terminal.console import say
 
 SATURDAY = 5
+PRODUCTS = 20
+FAIR_PERCENT = 40
+SETTINGS = """\
+[forecast]
+lead_time = 2
+
+[inputs]
+plan = "plan.csv"
+stock = "stock.csv"
+adjustments = "adjustments.csv"
+"""
+_ADJUSTMENT = {
+    "product": "Coffee",
+    "chain": "Chain 01",
+    "percent": FAIR_PERCENT,
+    "who": "Buying",
+    "why": "Simulated street fair",
+}
 
 
 def new_folder(name: Path | None) -> Path:
@@ -23,18 +41,31 @@ def new_folder(name: Path | None) -> Path:
     return folder
 
 
-def write_retailer(folder: Path, *, stores: int, today: date) -> date:
-    """Sales up to the last Saturday, which is returned, so that the feed is fresh if the weekly job is tried next."""
+def write_retailer(folder: Path, *, stores: int, today: date) -> None:
+    """Sales up to the last Saturday, so that the feed is fresh. The latest week waits in the drop folder."""
     last_week = today - timedelta(days=(today.weekday() - SATURDAY - 1) % 7 + 1)
-    retailer = Retailer(stores=stores, chains=max(stores // 40, 2), last_week=last_week)
+    retailer = Retailer(
+        stores=stores, chains=max(stores // 40, 2), products=PRODUCTS, last_week=last_week, long_tail=True
+    )
     say(
         f"Simulating a retailer in {folder}: {retailer.stores:,} stores in {retailer.chains} chains, "
         f"{retailer.products} products, {retailer.weeks} weeks."
     )
-    sales = retailer.sales()
-    sales.write_csv(folder / "sales.csv")
-    retailer.store_table().write_csv(folder / "stores.csv")
-    # The plan starts a week early, for last week's forecast.
-    pl.concat([sales.filter(week=last_week).drop("units"), retailer.plan()]).write_csv(folder / "plan.csv")
-    retailer.stock().write_csv(folder / "stock.csv")
-    return last_week
+    sales, coming = retailer.sales(), last_week + timedelta(weeks=1)
+    at_the_fair = pl.col("store").is_in(retailer.store_table().filter(chain="Chain 01")["store"].implode())
+    lift = pl.when(at_the_fair, week=last_week, product="Coffee").then(1 + FAIR_PERCENT / 100).otherwise(1)
+    sales = sales.with_columns((pl.col("units") * lift).round())
+    (folder / "incoming").mkdir()
+    files = {
+        "sales.csv": sales.filter(pl.col("week") < last_week),
+        "incoming/latest.csv": sales.filter(week=last_week),
+        "stores.csv": retailer.store_table(),
+        "products.csv": retailer.product_table(),
+        # The plan and the adjustments start a week early, for last week's forecast.
+        "plan.csv": pl.concat([sales.filter(week=last_week).drop("units"), retailer.plan()]),
+        "adjustments.csv": pl.DataFrame([_ADJUSTMENT | {"week": last_week, "last_week": coming}]),
+        "stock.csv": retailer.stock(),
+    }
+    for name, table in files.items():
+        table.write_csv(folder / name)
+    (folder / "casp.toml").write_text(SETTINGS, encoding="utf-8")

@@ -15,9 +15,16 @@ Floats = NDArray[np.float64]
 
 DRIVERS = ("price", "display")
 _NAMES = ("Coffee", "Ice cream", "Orange juice", "Soup")
+_LAUNCH, _SEASONAL = 4, 5
+_LONG_TAIL_NAMES = (*_NAMES, "Cold brew", "Mince pies")
+_LAUNCH_WEEKS = 4
+_SHARE_CARRIED = 1 / 3
+# The first products' categories, with their departments. A large catalogue has further aisles.
+_CATEGORIES = (("Drinks", "Grocery"), ("Desserts", "Frozen"), ("Drinks", "Grocery"), ("Tins", "Grocery"))
+_PRODUCTS_IN_AN_AISLE = 100
 _REGIONS = ("North", "East", "South", "West")
 _FACTORS = 8
-_STORES, _PROMOTIONS, _DEMAND, _STOCK = range(4)
+_STORES, _PROMOTIONS, _DEMAND, _STOCK, _RANGE = range(5)
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,9 @@ class Retailer:
 
     Some stores open late, close for good or shut for a refit, and a few weeks are missing from the feed.
     A product's sales depend on the seed and its own number, not on how many products there are.
+
+    With `long_tail`, the fifth product was launched four weeks ago and the sixth sells only before Christmas. The later
+    ones are mostly slow sellers, each in a third of the stores. A week without a sale then has no row.
     """
 
     stores: int = 1200
@@ -34,6 +44,7 @@ class Retailer:
     weeks: int = 156
     seed: int = 0
     last_week: date = date(2025, 12, 27)
+    long_tail: bool = False
 
     def store_table(self) -> pl.DataFrame:
         """One row per store: store, chain, region."""
@@ -45,6 +56,20 @@ class Retailer:
             }
         )
 
+    def product_table(self) -> pl.DataFrame:
+        """One row per product: product, category, department, supplier, cost, price, start_date."""
+        rows = []
+        for product in range(self.products):
+            category, department = _CATEGORIES[product % len(_CATEGORIES)]
+            if aisle := product // _PRODUCTS_IN_AN_AISLE:
+                category = f"{category} {aisle + 1}"
+            price = round(self._random(_PROMOTIONS, product).uniform(2, 7), 2)
+            start = self._dates[self._first_week(product)].item() if self._first_week(product) else None
+            supplier = f"Supplier {product % 3 + 1}"
+            rows.append((self._name(product), category, department, supplier, round(0.6 * price, 2), price, start))
+        texts = dict.fromkeys(("product", "category", "department", "supplier"), pl.String)
+        return pl.DataFrame(rows, [*texts.items(), "cost", "price", ("start_date", pl.Date)], orient="row")
+
     def sales(self) -> pl.DataFrame:
         """Every product's sales in one frame: week, store, product, units, price, display."""
         return pl.concat(self.sales_by_product())
@@ -54,14 +79,16 @@ class Retailer:
         for product in range(self.products):
             price, display = self._promotions(product)
             columns = {"units": self._units(product, price, display), "price": price, "display": display}
-            yield self._long(product, self._reporting, columns)
+            yield self._long(product, self._reporting & ((columns["units"] > 0) | (not self.long_tail)), columns)
 
     def plan(self, weeks: int = MAX_HORIZON) -> pl.DataFrame:
         """The price and display of the coming weeks, for the stores still trading."""
         coming = np.zeros((self.weeks + weeks, self.stores), dtype=bool)
         coming[self.weeks :] = self._trading
         return pl.concat(
-            self._long(product, coming, dict(zip(DRIVERS, self._promotions(product), strict=True)))
+            self._long(
+                product, coming & self._carried(product), dict(zip(DRIVERS, self._promotions(product), strict=True))
+            )
             for product in range(self.products)
         )
 
@@ -71,15 +98,31 @@ class Retailer:
         for product in range(self.products):
             random = self._random(_STOCK, product)
             usual = np.median(self._units(product, *self._promotions(product))[-8:], axis=0)
-            case_size = int(random.choice([6, 12, 24]))
+            case_size = 1 if self._is_in_tail(product) else int(random.choice([6, 12, 24]))
             part = pl.DataFrame({"store": self._ids}).with_columns(
-                product=pl.lit(_name(product)),
+                product=pl.lit(self._name(product)),
                 on_hand=random.poisson(0.6 * usual),
                 on_order=case_size * random.binomial(1, 0.2, self.stores),
                 case_size=case_size,
             )
-            parts.append(part.filter(self._trading))
+            parts.append(part.filter(self._trading & self._carried(product)))
         return pl.concat(parts)
+
+    def _name(self, product: int) -> str:
+        names = _LONG_TAIL_NAMES if self.long_tail else _NAMES
+        return names[product] if product < len(names) else f"Product {product + 1:04}"
+
+    def _is_in_tail(self, product: int) -> bool:
+        return self.long_tail and product >= len(_LONG_TAIL_NAMES)
+
+    def _first_week(self, product: int) -> int:
+        return max(self.weeks - _LAUNCH_WEEKS, 0) if self.long_tail and product == _LAUNCH else 0
+
+    def _carried(self, product: int) -> NDArray[np.bool_]:
+        """Whether each store sells the product."""
+        if not self._is_in_tail(product):
+            return np.ones(self.stores, dtype=bool)
+        return self._random(_RANGE, product).permutation(self.stores) < self.stores * _SHARE_CARRIED
 
     def _random(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *stream])
@@ -152,18 +195,18 @@ class Retailer:
         shocks = random.normal(size=(self.weeks, _FACTORS))
         for week in range(1, self.weeks):
             shocks[week] = 0.6 * shocks[week - 1] + 0.8 * shocks[week]
-        level = random.normal(3.6, 0.5) + self._log_size + random.normal(0, 0.25, self.stores)
+        size = random.normal(0, 1.3) if self._is_in_tail(product) else random.normal(3.6, 0.5)
+        level = size + self._log_size + random.normal(0, 0.25, self.stores)
         trend = np.linspace(-1, 1, self.weeks)[:, None] * random.normal(0.02, 0.08, self.stores)
         noise = random.normal(0, 0.08, (self.weeks, self.stores))
         rate = np.exp(level + trend + season + christmas + promotion + shocks @ self._loadings + noise)
-        return np.asarray(random.poisson(rate), dtype=float)
+        rate[: self._first_week(product)] = 0
+        if self.long_tail and product == _SEASONAL:
+            rate *= year > 0.85
+        return np.asarray(random.poisson(rate * self._carried(product)), dtype=float)
 
     def _long(self, product: int, kept: NDArray[np.bool_], columns: dict[str, Floats]) -> pl.DataFrame:
         week, store = np.nonzero(kept)
         return pl.DataFrame({"week": self._dates[week], "store": self._ids.gather(store)}).with_columns(
-            product=pl.lit(_name(product)), **{name: values[week, store] for name, values in columns.items()}
+            product=pl.lit(self._name(product)), **{name: values[week, store] for name, values in columns.items()}
         )
-
-
-def _name(product: int) -> str:
-    return _NAMES[product] if product < len(_NAMES) else f"Product {product + 1:04}"

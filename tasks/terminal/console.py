@@ -46,8 +46,8 @@ def show_table(frame: "pl.DataFrame", title: str) -> None:
     )
     rule = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
     table = Table(*columns, box=rule, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for row in frame.iter_rows():
-        table.add_row(*(Text(_cell(value)) for value in row))
+    for row in zip(*map(_cells, frame.iter_columns()), strict=True):
+        table.add_row(*map(Text, row))
     # Drawn as plain text, since it also goes to the run's log.
     console = Console(file=(drawn := StringIO()), width=sys.maxsize, color_system=None, force_jupyter=False)
     console.print(table)
@@ -84,11 +84,14 @@ def _progress_lines(total: int, description: str) -> Callable[..., None]:
     return advance
 
 
+def _cells(column: "pl.Series") -> list[str]:
+    is_whole = column.dtype.is_float() and (column % 1 == 0).all()
+    return [f"{value:,.0f}" if is_whole and value is not None else _cell(value) for value in column]
+
+
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return (
-            f"{value:,.0f}" if abs(value) >= 1000 or value.is_integer() else f"{value:.{3 if abs(value) < 10 else 1}f}"
-        )
+        return f"{value:,.{3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0}f}"
     return "" if value is None else _printable(str(value)).replace("\n", " ").replace("\t", " ")
 
 

@@ -6,8 +6,6 @@ import sys
 
 import polars as pl
 
-from tests.runs.support import assert_same
-
 
 def test_a_mistake_is_refused_before_a_server_starts(run_casp, shop):
     result = run_casp("forecast", "--out", "forecast.txt", cwd=shop.root, env={"PREFECT_API_URL": ""})
@@ -20,22 +18,28 @@ def test_a_mistake_is_refused_before_a_server_starts(run_casp, shop):
 def test_the_demo_and_then_the_commands_that_look_after_its_warehouse(casp, tmp_path):
     printed = casp("demo", "--stores", 12, cwd=tmp_path)
     reports = re.findall(r"^  (\S+\.html)$", printed, re.MULTILINE)
-    assert [(tmp_path / report).is_file() for report in reports] == [True, True]
+    assert [(tmp_path / report).is_file() for report in reports] == [True] * 3
+    assert "Planners' adjustments" in printed
     demo = tmp_path / "casp-demo"
+    live = pl.read_csv(demo / "published/order_file.csv")
+    assert live.height
+    assert (live["units"] > 0).all()
+    assert pl.read_parquet(demo / "published/category_forecasts.parquet").height
+    assert pl.read_parquet(demo / "published/backtest/category_metrics.parquet").height
 
     casp("backup", "backups/first.duckdb", cwd=demo)
-    suggested = re.search(r"^  (?:uv run )?casp (forecast .*)$", printed, re.MULTILINE)[1]
-    casp(*suggested.split(), cwd=demo)
-    orders = pl.read_excel(demo / "orders.xlsx").filter(level="store")
-    assert (orders["order_units"] >= orders["order_up_to"] - orders["position"]).all()
+    trial, explain = re.findall(r"^  (?:uv run )?casp ((?:forecast|explain) .*)$", printed, re.MULTILINE)
+    assert "It is a trial" in casp(*trial.split(), cwd=demo)
+    assert pl.read_excel(demo / "trial.xlsx")["units"].sum() > live["units"].sum()
+    assert (demo / casp(*explain.split(), cwd=demo).split()[-1].rstrip(".")).is_file()
 
-    assert "Deleted 2 runs." in casp("prune", "--keep", 1, cwd=demo)
+    assert "Deleted 1 run." in casp("prune", "--keep", 1, cwd=demo)
     casp("restore", "backups/first.duckdb", cwd=demo)
     status = casp("status", cwd=demo)
     assert "156, from" in status
-    [forecast] = re.findall(r"^(\S+) +forecast .* published$", status, re.MULTILINE)
-    casp("export", forecast, "--out", "again.csv", cwd=demo)
-    assert_same(pl.read_csv(demo / "again.csv"), pl.read_csv(demo / "forecast.csv"))
+    [forecast] = re.findall(r"^(\S+) +forecast .* published, weekly job$", status, re.MULTILINE)
+    casp("export", forecast, "--table", "order_file", "--out", "again.csv", cwd=demo)
+    assert pl.read_csv(demo / "again.csv").equals(live)
 
 
 def test_a_real_panel_runs_and_its_scorer_accepts_the_output(casp, shared, tmp_path):

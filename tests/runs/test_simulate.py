@@ -43,11 +43,24 @@ def test_the_plan_and_the_stock_cover_the_stores_still_trading():
     assert set(plan["store"]) == set(stock["store"]) >= set(SALES.filter(week=RETAILER.last_week)["store"])
 
 
+def test_a_long_tail_has_a_launch_a_seasonal_line_and_slow_sellers_in_a_third_of_the_stores():
+    retailer = Retailer(stores=30, chains=3, products=60, long_tail=True)
+    sales, products = retailer.sales(), retailer.product_table()
+    assert set(sales["product"]) == set(products["product"])
+    assert sales["units"].min() == 1
+    launch = products.drop_nulls("start_date")
+    assert sales.filter(product=launch["product"].item())["week"].min() == launch["start_date"].item()
+    assert set(sales.filter(product="Mince pies")["week"].dt.month()) == {11, 12}
+    tail = sales.filter(pl.col("product").str.starts_with("Product"))
+    assert tail.group_by("product").agg(pl.n_unique("store"))["store"].max() == 10
+    assert 0.3 < tail.height / (54 * 10 * 156) < 0.7
+
+
 def test_the_demo_never_uses_a_folder_that_has_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     first = new_folder(None)
     write_retailer(first, stores=10, today=date(2026, 3, 7))
-    assert pl.read_csv(first / "sales.csv")["week"].max() == "2026-02-28"
+    assert pl.read_csv(first / "incoming/latest.csv")["week"].max() == "2026-02-28"
     assert new_folder(None).name == "casp-demo-2"
     with pytest.raises(InputError, match="already in use"):
         new_folder(first)

@@ -41,6 +41,16 @@ def test_flags(change, expected):
     assert flags(published(**change)) == expected
 
 
+def test_slow_sellers_that_happen_to_sell_nothing_are_rarely_flagged():
+    rng = np.random.default_rng(0)
+    sold = (rng.poisson(0.02, (1 + product % 8, 30)) for product in range(200))
+    table = scoring.drift(
+        pl.concat(rows("casp", 0, units, quantile=0.95, mean=0.02, product=str(n)) for n, units in enumerate(sold))
+    )
+    assert table["drifting"].mean() < 0.03
+    assert flags(rows("casp", 2, np.zeros((8, 30)), quantile=0.95, mean=0.5))[1]
+
+
 def test_figures():
     row = scoring.drift(rows("casp", 10, [[5, 20, np.nan]], mean=8.0)).row(0, named=True)
     assert (row["product"], row["rows"], row["coverage"], row["bias"]) == (None, 2, 0.5, -9 / 25)
