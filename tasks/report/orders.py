@@ -75,9 +75,9 @@ def with_stores_sums(orders: pl.DataFrame, stores: pl.DataFrame) -> pl.DataFrame
     """Fill the order of each unit above stores, unless it is a depot with its own, with the sum of its stores'."""
     from casp.model.hierarchy import TOTAL, UNASSIGNED  # Brings in scipy, which the command's start can do without.
 
-    places = [{"level": pl.lit(level.name), "unit": level.fill_null(UNASSIGNED)} for level in stores.drop("store")]
+    levels = [*stores.drop("store"), pl.repeat(TOTAL, stores.height, eager=True).alias(TOTAL)]
     members = pl.concat(
-        stores.select("store", **place) for place in [*places, {"level": pl.lit(TOTAL), "unit": pl.lit(TOTAL)}]
+        stores.select("store", level=pl.lit(level.name), unit=level.fill_null(UNASSIGNED)) for level in levels
     )
     amounts = pl.col(*_AMOUNTS, "position")
     sums = (
