@@ -12,6 +12,8 @@ _KEY = ["grouping", "category", "level", "unit"]
 
 def category_rows(tables: LazyTables, outline: Outline, products: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
     """One row per category and place, the totals and the largest first, at the highest quantile forecast."""
+    from casp.model.hierarchy import UNASSIGNED  # Brings in scipy, which the command's start can do without.
+
     forecasts = (
         outline.of_method(tables["category_forecasts"])
         .filter(pl.col("quantile") == pl.col("quantile").max().over(*_KEY, "week"))
@@ -31,7 +33,9 @@ def category_rows(tables: LazyTables, outline: Outline, products: pl.DataFrame, 
         .head(MAX_ROWS)
         .with_row_index("row")
     )
-    groups = products.unpivot(["category", "department"], index="product", variable_name="grouping", value_name="group")
+    groups = products.with_columns(pl.col("category", "department").fill_null(UNASSIGNED)).unpivot(
+        ["category", "department"], index="product", variable_name="grouping", value_name="group"
+    )
     sales = (
         tables["history"]
         .join(

@@ -29,7 +29,7 @@ async function openProduct(row) {
   await openSheet(productTitle(row.product), row, [...places.values()], show);
 }
 
-const openCategory = (row) => openSheet(row.label, row, data.categories.filter(({ label }) => label === row.label), showCategory);
+const openCategory = (row) => openSheet(withKind("category", row.label), row, data.categories.filter(({ label }) => label === row.label), showCategory);
 
 const worklists = [...groupBy(data.lines, "kind")].map(([kind, lines]) => {
   const onPick = (line) => (line.product === null ? filters.pickStore(line.unit) : openProduct(line));
