@@ -13,11 +13,12 @@ from casp.ordering.gate import reasons_to_hold
 from casp.ordering.items import Items, week_dates
 from casp.ordering.policy import Decision, decide
 from casp.ordering.projection import Projection
-from casp.ordering.stock import Stock, stock_of
+from casp.ordering.stock import Stock, is_stale, stock_of
 from casp.ordering.terms import NEVER, Terms
 from casp.tables import as_table
 
 WITHOUT_STOCK = "Some stores have no current row in the stock file; they have an order-up-to level but no order."
+NOT_ON_SALE = "Some rows of the stock are for products that are not on sale in that store, and get no order."
 
 
 def with_quantities(
@@ -62,11 +63,13 @@ def with_quantities(
     projected = orders["method", "product", "level", "unit"][rows].with_columns(
         week=week_dates(outlook.origin, columns), **weekly
     )
-    is_missing = (outlook.listed & np.isnan(units))[: outlook.stores].any()
+    counted = inputs.files["stock"].filter(~is_stale(calendar)).join(items.rows, on="product", how="semi")
+    notes = [WITHOUT_STOCK] * bool((outlook.listed & np.isnan(units))[: outlook.stores].any())
+    notes += [NOT_ON_SALE] * bool(len(counted) > (~np.isnan(units)).sum())
     return orders, {
         "order_lines": as_table("order_lines", lines),
         "projected_stock": as_table("projected_stock", projected),
-        "notes": pl.DataFrame({"note": [WITHOUT_STOCK] * bool(is_missing)}, schema={"note": pl.String}),
+        "notes": pl.DataFrame({"note": notes}, schema={"note": pl.String}),
     }
 
 

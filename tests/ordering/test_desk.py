@@ -75,6 +75,13 @@ def test_unused_columns_are_named():
     assert notes == ["Columns of the stock that are not used: Colour, holding_cost."]
 
 
+def test_stock_with_no_forecast_and_a_forecast_with_no_stock_are_noted():
+    outlook = outlook_of({pair: 10 for pair in PAIRS if pair != ("oil", "s2")})
+    without, unsold = tables_of(outlook, {"stock": EMPTY[1:]}).notes["note"]
+    assert "no current row in the stock file" in without
+    assert "not on sale in that store" in unsold
+
+
 def test_deliveries_count_once_however_they_are_given():
     dated = {"open_orders": [{"store": "s1", "product": "tea", "week": week(n), "units": 6} for n in (0, 1, 2, 2)]}
     ways = [
