@@ -11,6 +11,7 @@ from tasks.report.stakes import Row, Worklist, at_stake, over_stores, ranked, su
 
 # A product that stopped selling longer ago than this, and has no stock left, needs no decision.
 RECENT_WEEKS = 13
+ENDINGS = ("ending", "delisted", "off_season")
 
 
 def read_flags(flags: pl.LazyFrame, orders: pl.DataFrame, products: pl.DataFrame) -> pl.DataFrame:
@@ -34,7 +35,9 @@ def launches(flags: pl.DataFrame) -> Worklist:
         start = _dated("First sold", row["week"], "Not sold yet.")
         return f"{start} Expect to sell {units(row['stake'])}."
 
-    rows = at_stake(_flagged(flags, "launch"), pl.col("mean"), "price")
+    rows = at_stake(
+        _flagged(flags, "launch").filter((pl.col("mean") > 0) | pl.col("week").is_null()), pl.col("mean"), "price"
+    )
     return ranked(over_stores(rows, [], pl.min("week")), describe)
 
 
@@ -48,9 +51,7 @@ def endings(flags: pl.DataFrame, origin: date) -> Worklist:
         return end + (f" {units(row['position'])} on hand or on order." if row["position"] else "")
 
     is_recent = pl.col("week") > origin - timedelta(weeks=RECENT_WEEKS)
-    rows = _flagged(flags, "ending", "delisted", "off_season").filter(
-        (pl.col("flag") == "ending") | is_recent | (pl.col("position") > 0)
-    )
+    rows = _flagged(flags, *ENDINGS).filter((pl.col("flag") == "ending") | is_recent | (pl.col("position") > 0))
     stock_or_sales = at_stake(rows, pl.coalesce("position", "mean"), "cost")
     return ranked(over_stores(stock_or_sales, ["flag"], pl.max("week"), pl.sum("position")), describe)
 

@@ -5,7 +5,7 @@ from datetime import date
 import polars as pl
 
 from tasks.report.catalogue import with_money
-from tasks.report.flags import endings, launches, new_and_closed_stores, odd_sales, read_flags
+from tasks.report.flags import ENDINGS, endings, launches, new_and_closed_stores, odd_sales, read_flags
 from tasks.report.formats import counted, day, rough, units
 from tasks.report.orders import IS_STORE
 from tasks.report.run import UNIT, Background, LazyTables, Outline
@@ -30,7 +30,7 @@ def worklists(
     adjustments = outline.of_method(tables["adjustments"]).filter(IS_STORE).collect()
     by_stake = {
         "short": _running_out(orders),
-        "surplus": _overstock(orders),
+        "surplus": _overstock(orders, flags),
         "launches": launches(flags),
         "endings": endings(flags, origin),
         "stores": new_and_closed_stores(flags, origin),
@@ -67,7 +67,7 @@ def _running_out(orders: pl.DataFrame) -> Worklist:
     return ranked(at_stake(likely, pl.col("units_short"), "price"), describe)
 
 
-def _overstock(orders: pl.DataFrame) -> Worklist:
+def _overstock(orders: pl.DataFrame, flags: pl.DataFrame) -> Worklist:
     def describe(row: Row) -> str:
         cover = row["position"] / row["weekly"] if row["weekly"] else float("inf")
         lasts = "more than a year" if cover > 52 else f"{cover:.0f} weeks"
@@ -75,6 +75,9 @@ def _overstock(orders: pl.DataFrame) -> Worklist:
 
     weekly, surplus = pl.col("mean") / pl.col("lead_time"), pl.col("position") - pl.col("order_up_to")
     ample = orders.filter(surplus > pl.max_horizontal(SURPLUS_WEEKS * weekly, "order_up_to", 1))
+    # The stock of a line that is ending is on that list.
+    ending = flags.filter(pl.col("flag").is_in(ENDINGS)).select("product", "unit", level=pl.lit("store"))
+    ample = ample.join(ending, UNIT, "anti")
     return ranked(at_stake(ample.with_columns(weekly=weekly), surplus, "cost"), describe)
 
 

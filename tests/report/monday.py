@@ -129,6 +129,7 @@ def eventful(quiet):
         .with_order("P1", "103", run_out_chance=0.9, units_short=30)
         .with_order("P4", "102", run_out_chance=0.6, units_short=20)
         .with_order("P2", "102", on_hand=5000, on_order=0, position=5000, order_units=0, cases=0, wanted_units=0)
+        .with_order("P2", "103", on_hand=900, on_order=0, position=900, order_units=0, cases=0, wanted_units=0)
         .with_tables(
             flags=pl.DataFrame(flags, schema=["product", "store", "flag", "week", "units"], orient="row"),
             adjustments=[adjustment | {"week": week(1)}, adjustment | {"week": week(2)}],
