@@ -57,9 +57,9 @@ def gain_rows(gains: pl.DataFrame, outline: Outline) -> pl.DataFrame:
         gains.sort("product", *order, pl.col("level").cast(pl.Enum(outline.levels))).select(
             *("product", *CELL, "method"),
             rival=rivals.replace(RIVALS),
-            gain=1 - pl.col("ratio"),
-            least=1 - pl.col("high"),
-            most=1 - pl.col("low"),
+            gain=(1 - pl.col("ratio")).round(3),
+            least=(1 - pl.col("high")).round(3),
+            most=(1 - pl.col("low")).round(3),
             verdict=VERDICT,
         )
     )

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import polars as pl
 import pytest
 
 from casp.ordering.savings import summarise
@@ -11,8 +14,16 @@ def tiles(page):
     return dict(text.split("\n")[:2] for text in shown)
 
 
+def test_a_moving_average_that_never_meets_as_much_demand_bounds_the_saving(tmp_path, open_report):
+    tables = replayed(unit_cost=2)
+    shy = tables["inventory"].with_columns(lost_sales=pl.col("lost_sales") + 3 * (pl.col("policy") != "casp"))
+    write_inventory_report(tmp_path / "report.html", RUN, tables | {"savings": summarise(shy).lazy()})
+    assert tiles(open_report(tmp_path / "report.html", javascript=False))["Stock saved"] == "Over 300"
+
+
 def test_picking_a_level_shows_its_saving_in_money(tmp_path, open_report):
-    write_inventory_report(tmp_path / "report.html", RUN, replayed(unit_cost=2, price=3))
+    run = replace(RUN, settings={"shortage_cost": 10, "holding_cost": 0.125})
+    write_inventory_report(tmp_path / "report.html", run, replayed(unit_cost=2, price=3))
     page = open_report(tmp_path / "report.html", width=390)
     assert tiles(page) == {"Demand met": "95.0%", "Mean stock": "600", "Stock saved": "300", "Cost saved": "150"}
     curves = traces(page, "frontier-chart")
@@ -31,7 +42,11 @@ def test_picking_a_level_shows_its_saving_in_money(tmp_path, open_report):
 
 @pytest.mark.parametrize(
     ("tables", "text"),
-    [(replayed(), "150\nunits"), (lazy(Tables()) | {"savings": summarise(Tables().inventory).lazy()}, "No week")],
+    [
+        (replayed(), "Cost saved\n15.8%"),
+        (replayed(), "Stock saved\n150\nunits"),
+        (lazy(Tables()) | {"savings": summarise(Tables().inventory).lazy()}, "No week"),
+    ],
 )
 def test_without_prices_or_without_sales(tmp_path, open_report, tables, text):
     write_inventory_report(tmp_path / "report.html", RUN, tables)

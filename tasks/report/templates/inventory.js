@@ -16,19 +16,19 @@ const curve = (name, rows, color, more) => ({
 function plotFrontier(chosen) {
   const [asSet, tried] = [true, false].map((wanted) => ours.filter((row) => (row.aim === "as set") === wanted));
   const stocks = ours.flatMap((row) => [row.mean_stock, row.rival_stock ?? 0]);
-  // The moving average's largest covers would squeeze the rest into a corner.
-  const reach = Math.max(...stocks);
-  const near = rivals.filter((_, i) => i < 2 || rivals[i - 1].mean_stock <= reach);
-  const isNarrow = innerWidth < 600;
+  // The moving average's smallest and largest covers would squeeze the rest into a corner.
+  const [reach, floor] = [Math.max(...stocks), 1 - 2 * Math.max(...ours.map((row) => 1 - row.fill_rate))];
+  const near = rivals.filter((_, i) => (rivals[i + 1]?.fill_rate ?? 1) >= floor && (i < 2 || rivals[i - 1].mean_stock <= reach || rivals[i - 1].fill_rate < floor));
+  const labels = innerWidth < 600 && { mode: "lines+markers" };
   const saving = { type: "line", x0: chosen.mean_stock, x1: chosen.rival_stock, y0: chosen.fill_rate, y1: chosen.fill_rate, line: { color: INK, width: 1.5, dash: "dash" } };
   return plot("frontier-chart", [
-    curve("Moving average", near, "#7d8996", { textposition: "bottom right", ...(isNarrow && { mode: "lines+markers" }) }),
-    curve("CASP", tried, BLUE, { textposition: "top left" }),
+    curve("Moving average", near, "#7d8996", { textposition: "bottom right", ...labels }),
+    curve("CASP", tried, BLUE, { textposition: "top left", ...labels }),
     curve("As set", asSet, ORANGE, { mode: "markers", marker: { color: ORANGE, size: 10, symbol: "diamond" } }),
     curve("Chosen", [chosen], INK, { mode: "markers", marker: { color: INK, size: 20, symbol: "circle-open" }, showlegend: false }),
   ], {
     height: 420, showlegend: true, shapes: chosen.rival_stock === null ? [] : [saving],
-    xaxis: { title: "Mean stock, in units", rangemode: "tozero" }, yaxis: { title: "Share of demand met", tickformat: ".1~%" },
+    xaxis: { title: "Mean stock, in units", rangemode: "tozero", nticks: 8 }, yaxis: { title: "Share of demand met", tickformat: ".1~%" },
   });
 }
 
