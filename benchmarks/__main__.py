@@ -22,10 +22,13 @@ BENCHMARKS = (
     "load",
     "new_week",
     "startup",
+    "catalogue",
     "national",
     "shapes",
     "rules",
     "features",
+    "sources",
+    "ordering",
     "accuracy",
     "peer_accuracy",
 )

@@ -32,6 +32,8 @@ class Bench(ExitStack):
         # The user's own Prefect server and profile must neither slow these runs nor record them.
         for name in [name for name in os.environ if name.startswith("PREFECT_")]:
             del os.environ[name]
+        # An installed package has its bytecode; without it every command would time Python's compiler.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ.update(NO_ANALYTICS, PREFECT_HOME=str(self.enter_context(self.folder())))
         self.serverless_environment = dict(os.environ)
 
@@ -59,6 +61,7 @@ class Bench(ExitStack):
         self.enter_context(client.flushing())
         return self.serverless_environment | address.environment | {"no_proxy": os.environ["no_proxy"]}
 
-    def casp(self, folder: Path, *arguments: object) -> Timing:
-        """Run the command in a workspace, with the server already up."""
-        return time_process([CASP, *arguments], folder, self.server_environment)
+    def casp(self, folder: Path, *arguments: object, server: bool = True) -> Timing:
+        """Run the command in a workspace, with the server already up or else starting its own."""
+        environment = self.server_environment if server else self.serverless_environment
+        return time_process([CASP, *arguments], folder, environment)

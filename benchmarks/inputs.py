@@ -1,9 +1,9 @@
 """Files of simulated sales. Each is written once and reused by later runs."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
@@ -25,8 +25,7 @@ class Inputs:
         return f"{shape.stores:,} x {shape.products:,} x {shape.weeks:,}"
 
     def file(self, name: str, write: Callable[[Path], object]) -> Path:
-        shape = self.retailer
-        path = self.bench.inputs / f"{shape.stores}-{shape.chains}-{shape.products}-{shape.weeks}" / name
+        path = self.bench.inputs / "-".join(map(str, astuple(self.retailer))) / name
         if not path.exists():
             with atomic_path(path) as partial:
                 write(partial)
@@ -50,27 +49,21 @@ class Inputs:
     def csv(self) -> Path:
         return self.file("sales.csv", self.scan().sink_csv)
 
-    def excel(self) -> Path:
-        return self.file("sales.xlsx", lambda path: self.scan().collect().write_excel(path))
+    def products(self) -> Path:
+        return self.file("products.csv", lambda path: self.retailer.product_table().write_csv(path))
 
-    def database(self) -> str:
-        """The URI of an SQLite database with the table `sales`."""
-
-        def write(path: Path) -> None:
-            sales = self.scan().cast({"week": pl.String}).collect()
-            with closing(sqlite3.connect(path)) as connection, connection:
-                connection.execute(f"create table sales ({', '.join(sales.columns)})")
-                connection.executemany(f"insert into sales values ({', '.join('?' * sales.width)})", sales.iter_rows())
-
-        return f"sqlite:///{self.file('sales.db', write)}"
-
-    def load(self, folder: Path, *source: object) -> Timing:
-        """`casp load` of the stores and of `source`, by default the Parquet file."""
-        options = "--stores", self.stores(), "--drivers", ",".join(DRIVERS)
-        return self.bench.casp(folder, "load", *(source or [self.sales()]), *options)
+    def weeks(self, back: int, count: int, suffix: str) -> Path:
+        """A file of `count` weeks that ends `back` weeks before the last."""
+        last = self.retailer.last_week - timedelta(weeks=back)
+        rows = self.scan().filter(pl.col("week").is_between(last - timedelta(weeks=count - 1), last))
+        return self.file(f"{count}-to-{last}{suffix}", rows.sink_csv if suffix == ".csv" else rows.sink_parquet)
 
     @contextmanager
-    def loaded(self, *source: object) -> Iterator[tuple[Path, Timing]]:
-        """A workspace that holds these sales, and what loading them took."""
+    def loaded(
+        self, sales: Path | None = None, *, products: bool = False, server: bool = True
+    ) -> Iterator[tuple[Path, Timing]]:
+        """A workspace that holds the stores and these sales, by default all, and what loading them took."""
+        options = ["--stores", self.stores(), "--drivers", ",".join(DRIVERS)]
+        options += ["--products", self.products()] if products else []
         with self.bench.folder() as folder:
-            yield folder, self.load(folder, *source)
+            yield folder, self.bench.casp(folder, "load", sales or self.sales(), *options, server=server)

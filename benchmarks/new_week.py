@@ -2,11 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
-from pathlib import Path
 from statistics import median
-
-import polars as pl
 
 from benchmarks.bench import Bench
 from benchmarks.inputs import Inputs
@@ -32,13 +28,6 @@ def run(bench: Bench) -> Iterator[Table]:
 
 
 def _seconds_to_add(inputs: Inputs, history: int, added: int) -> float:
-    with inputs.loaded(_weeks(inputs, added, history, ".parquet")) as (folder, _):
-        files = [_weeks(inputs, back, 1, ".csv") for back in reversed(range(added))]
+    with inputs.loaded(inputs.weeks(added, history, ".parquet")) as (folder, _):
+        files = [inputs.weeks(back, 1, ".csv") for back in reversed(range(added))]
         return median(inputs.bench.casp(folder, "load", file).seconds for file in files)
-
-
-def _weeks(inputs: Inputs, back: int, count: int, suffix: str) -> Path:
-    """A file of `count` weeks that ends `back` weeks before the last."""
-    last = inputs.retailer.last_week - timedelta(weeks=back)
-    rows = inputs.scan().filter(pl.col("week").is_between(last - timedelta(weeks=count - 1), last))
-    return inputs.file(f"{count}-to-{last}{suffix}", rows.sink_csv if suffix == ".csv" else rows.sink_parquet)

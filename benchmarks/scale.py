@@ -15,7 +15,7 @@ def load_and_forecast(inputs: Inputs, sales: Path | None = None) -> list[Row]:
     """`sales` takes the place of the retailer's own."""
     sales = sales or inputs.sales()
     size = {SHAPE: str(inputs), "rows": pl.scan_parquet(sales).select(pl.len()).collect().item()}
-    with inputs.loaded(sales) as (folder, loading):
+    with inputs.loaded(sales, products=inputs.retailer.long_tail) as (folder, loading):
         stored = {WAREHOUSE: Workspace(folder).warehouse.stat().st_size / 1e9}
         forecasting = inputs.bench.casp(folder, "forecast")
     return [size | {"command": "load"} | loading.row() | stored, size | {"command": "forecast"} | forecasting.row()]

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
+import casp
 from benchmarks.bench import Bench
 from benchmarks.inputs import Inputs
 from benchmarks.scale import SHAPE, beside, load_and_forecast
-from benchmarks.table import Table
+from benchmarks.table import Table, at_most
+from benchmarks.timing import seconds
 from tasks.simulation.retailer import Retailer
 
 
 def run(bench: Bench) -> Iterator[Table]:
-    short = bench.size(Retailer(products=10), quick=Retailer(stores=20, chains=2, products=1, weeks=30))
+    short = bench.size(Retailer(products=10, weeks=230), quick=Retailer(stores=20, chains=2, products=1, weeks=30))
     timed = (load_and_forecast(Inputs(bench, replace(short, weeks=short.weeks * times))) for times in (1, 10))
     yield beside("Ten times the weeks (simulated)", next(timed), next(timed), "times the shorter")
 
@@ -31,3 +34,6 @@ def run(bench: Bench) -> Iterator[Table]:
         [row | {SHAPE: str(Inputs(bench, replace(full.retailer, products=pairs)))} for row in sparse],
         "times the first",
     )
+    one, each = (seconds(partial(casp.forecast, sales.collect()), 2) for sales in (full.scan(), own_product))
+    row = {"as one product": one, "as a product each": each} | at_most(each / one, 2)
+    yield Table("Seconds for the same two forecasts through the library, without drivers", [row])

@@ -5,8 +5,9 @@ import threading
 import time
 import timeit
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 
 import psutil
@@ -30,6 +31,12 @@ class Timing:
 def seconds(function: Callable[[], object], repeats: int = 1) -> float:
     """The fastest of several calls."""
     return min(timeit.repeat(function, "import gc; gc.enable()", number=1, repeat=repeats))
+
+
+def quietly(function: Callable[[], object]) -> float:
+    """The seconds of one call, without what it prints."""
+    with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+        return seconds(function)
 
 
 def time_process(command: Sequence[object], folder: Path, environment: Mapping[str, str]) -> Timing:

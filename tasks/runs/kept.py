@@ -18,7 +18,7 @@ class Kept(MutableMapping[str, bytes]):
     """A folder that may be deleted at any time. Past `MOST_BYTES`, what was used longest ago is dropped."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._folder = workspace.state / "learnt"
+        self._folder = workspace.learnt
 
     def __getitem__(self, key: str) -> bytes:
         with suppress(FileNotFoundError):

@@ -31,3 +31,8 @@ class Workspace:
     def state(self) -> Path:
         """The program's own files: locks, scratch space and Prefect's history."""
         return self.root / ".casp"
+
+    @property
+    def learnt(self) -> Path:
+        """What the model keeps between runs."""
+        return self.state / "learnt"

@@ -30,10 +30,10 @@ def learns(shop, monkeypatch):
     def run(**options):
         calls.clear()
         found, has_learnt = forecasts(shop, **options), bool(calls)
-        aside = (shop.state / "learnt").rename(shop.root / "aside")
+        aside = shop.learnt.rename(shop.root / "aside")
         assert_same(found, forecasts(shop, **options))
-        shutil.rmtree(shop.state / "learnt")
-        aside.rename(shop.state / "learnt")
+        shutil.rmtree(shop.learnt)
+        aside.rename(shop.learnt)
         return has_learnt
 
     return run
@@ -50,7 +50,7 @@ def test_a_new_week_learns_nothing_but_a_correction_an_undo_or_a_setting_gives_a
     assert not learns(service_level=0.8)
     assert learns(without=["seasons"])
 
-    for path in (shop.state / "learnt").iterdir():
+    for path in shop.learnt.iterdir():
         path.write_bytes(path.read_bytes()[:-1])
     assert learns()
 
@@ -59,7 +59,7 @@ def test_what_was_used_longest_ago_makes_room(shop, monkeypatch):
     monkeypatch.setattr(kept, "MOST_BYTES", 2500)
     store = kept.Kept(shop)
     store["first"], store["second"] = bytes(1000), bytes(1000)
-    for path in (shop.state / "learnt").iterdir():
+    for path in shop.learnt.iterdir():
         os.utime(path, (0, 0))
     assert store["first"] == bytes(1000)
     store["third"] = bytes(1000)
