@@ -97,11 +97,12 @@ class Retailer:
         parts = []
         for product in range(self.products):
             random = self._random(_STOCK, product)
-            usual = np.median(self._units(product, *self._promotions(product))[-8:], axis=0)
+            recent = self._units(product, *self._promotions(product))[-_LAUNCH_WEEKS if self.long_tail else -8 :]
+            held = 1.6 * recent.mean(axis=0) + 2 if self.long_tail else 0.6 * np.median(recent, axis=0)
             case_size = 1 if self._is_in_tail(product) else int(random.choice([6, 12, 24]))
             part = pl.DataFrame({"store": self._ids}).with_columns(
                 product=pl.lit(self._name(product)),
-                on_hand=random.poisson(0.6 * usual),
+                on_hand=random.poisson(held),
                 on_order=case_size * random.binomial(1, 0.2, self.stores),
                 case_size=case_size,
             )
