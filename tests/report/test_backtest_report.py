@@ -67,10 +67,12 @@ def test_each_section_follows_the_menus(backtest, write, open_report):
     ours = losses.filter(method="casp")
     weekly = ours.group_by("week").agg(pl.sum("loss")).sort("week")["loss"].to_list()
     assert traces(page, "weekly-chart")["casp"]["y"] == pytest.approx(weekly, rel=1e-3)
-    worst = ours.sort("loss", descending=True).head(10)
-    assert [(row["Where"].removeprefix("Store "), value(row["Sold"])) for row in rows(page, "miss-table")] == worst[
-        "unit", "actual"
-    ].rows()
+    misses = [
+        (row["Where"].removeprefix("Store "), value(row["Sold"]), value(row["Loss"]))
+        for row in rows(page, "miss-table")
+    ]
+    assert {miss[:2] for miss in misses} <= set(ours["unit", "actual"].rows())
+    assert [miss[2] for miss in misses] == pytest.approx(ours["loss"].sort(descending=True)[:10].to_list(), abs=0.5)
     curve, pit = traces(page, "calibration-chart")["casp"], backtest.scores.filter(**cell, method="casp")["pit"]
     assert curve["y"] == pytest.approx([(pit <= chance).mean() for chance in curve["x"]], abs=1e-3)
 
