@@ -32,7 +32,7 @@ def run(bench: Bench) -> Iterator[Table]:
     weeks = bench.size(SCORED_WEEKS, quick=4)
     yield Table("Inventory backtests at a lead time of 3", [_inventory(panel, weeks) for panel in panels])
     yield Table(
-        "Orders held, in percent, with empty shelves", [_gate(panel, bench.size(4, quick=1)) for panel in panels]
+        "Orders held, in percent, with empty shelves", [_gate(panel, bench.size(3, quick=1)) for panel in panels]
     )
 
 

@@ -56,8 +56,8 @@ def check_orders(options: Options, inputs: Inputs) -> list[str]:
 def _stale_stock(stock: pl.DataFrame, calendar: Calendar, options: Options) -> list[str]:
     if (stale := stock.filter(is_stale(calendar))).is_empty():
         return []
-    places = stale.select(pl.coalesce("store", "depot").unique()).to_series()
-    which = "" if len(stale) == len(stock) else f" for {len(stale):,} rows of the stock, in {listing(places)}"
+    places = stale.select(pl.coalesce("store " + pl.col("store"), "depot " + pl.col("depot")).unique()).to_series()
+    which = "" if len(stale) == len(stock) else f" for {len(stale):,} of the stock's rows ({listing(places)})"
     note = (
         f"No order quantities{which}: the stock is from {stale['date'].max()!s}, before the latest week of sales ended "
         f"on {calendar.last_day}. Count the stock again."
