@@ -120,6 +120,7 @@ def _options(runs: _Runs) -> Iterator[Row]:
         "linex loss": {"linex": -0.05},
         "a country's holidays": {"country": "US"},
         "the marginal-likelihood prior": {"prior": "marginal-likelihood"},
-    } | {f"the rule `{method}`": {"methods": [method]} for method in ("poet", "bcv", "factmle")}
+    }
+    others |= {f"the rule `{method}`": {"methods": [method]} for method in ("poet", "bcv", "factmle")}
     for feature, options in list(others.items())[: bench.size(None, quick=1)]:
         yield runs.row(feature, options)

@@ -1,7 +1,6 @@
 """The forecast: from the warehouse's sales to published forecasts, orders and a report."""
 
 from datetime import date
-from functools import partial
 from typing import Any, cast
 
 from flows.fields import with_form
@@ -59,6 +58,6 @@ def run_forecast(work: Work) -> Outcome:
         write_outputs(work)
         leave_artifacts(work, stored.run)
 
-    in_parallel([use_warehouse, partial(report_forecast, work, stored.run, beside)])
+    in_parallel([use_warehouse, lambda: report_forecast(work, stored.run, beside)])
     show_forecast(work, stored.run)
     return cast(Outcome, finish(work, stored))

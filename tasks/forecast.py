@@ -47,12 +47,16 @@ def leave_artifacts(work: Work, run: Run) -> None:
 def show_forecast(work: Work, run: Run) -> None:
     """The largest products, and what a trial would change."""
     _show_largest(work)
-    if work.results().scan("orders").select(pl.count("order_units")).collect().item():
+    if _has_quantities(work):
         show_order_lines(work.order_lines(), None if run.is_current else run.run_id)
     with connect(work.request.workspace) as connection:
         live = current_run(list_runs(connection), "forecast")
     if live and not run.is_current and live.origin == run.origin:
         compare_runs(work.request.workspace, live.run_id, run.run_id)
+
+
+def _has_quantities(work: Work) -> bool:
+    return bool(work.results().scan("orders").select(pl.count("order_units")).collect().item())
 
 
 def _show_largest(work: Work) -> None:
@@ -71,7 +75,7 @@ def _show_largest(work: Work) -> None:
         pl.col("service_level").map_elements(percent, pl.String).alias("service level"),
         pl.col("order_up_to").alias("order up to"),
     ]
-    if "stock" in request.inputs:
+    if _has_quantities(work):
         ordered = orders.filter(level="store").group_by(key).agg(ordered=pl.col("order_units").sum())
         table = table.join(ordered, key, "left")
         shown.append(pl.col("ordered").alias("stores' orders"))

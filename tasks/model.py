@@ -1,6 +1,7 @@
 """The steps that run the model."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -55,7 +56,7 @@ def forecast_pieces(work: Work) -> None:
             forecast_piece(work, piece)
             advance()
 
-        steps = [partial(follow_step, work, step) for step in STEPS]
+        steps: list[Callable[[], Any]] = [partial(follow_step, work, step) for step in STEPS]
         pieces = [partial(forecast, piece) for piece in work.pieces()]
         in_parallel([*steps, *pieces], len(steps) + work.executor().slots, work.stop)
 

@@ -12,7 +12,7 @@ def show_order_lines(lines: pl.DataFrame, run_name: str | None) -> None:
     sent, held = lines.filter(pl.col("held").is_null()), lines.drop_nulls("held")
     worth = f", worth {sent['value'].sum():,.0f}" if sent.height and not sent["value"].has_nulls() else ""
     count = f"{sent.height:,} line{'s' * (sent.height != 1)}"
-    say(f"The order file has {count} for {sent['units'].sum():,.0f} units{worth}.")
+    say(f"{'Its' if run_name else 'The'} order file has {count} for {sent['units'].sum():,.0f} units{worth}.")
     if held.height:
         show_held(held, run_name, HELD_SHOWN)
         complain(f"Warning: {held_summary(held.height)}")

@@ -51,7 +51,7 @@ def write_table(table: pl.LazyFrame, path: Path, name: str) -> None:
             case ".parquet":
                 table.sink_parquet(partial)
             case ".csv":
-                table = _in_whole_numbers(table) if name == ORDER_FILE else table
+                table = _in_plain_numbers(table) if name == ORDER_FILE else table
                 _without_formulas(_flat(table), path).sink_csv(partial)
             case _:
                 _write_excel(_flat(table), partial, name)
@@ -62,9 +62,9 @@ def _flat(table: pl.LazyFrame) -> pl.LazyFrame:
     return table.with_columns(pl.col(pl.List(pl.Float64)).cast(pl.List(pl.String)).list.join(" "))
 
 
-def _in_whole_numbers(lines: pl.LazyFrame) -> pl.LazyFrame:
-    """An ERP may refuse 12.0 where it wants 12. Goods sold by weight keep their fractions."""
-    return lines.with_columns(pl.col("cases", "units").round(6).cast(pl.String).str.strip_suffix(".0"))
+def _in_plain_numbers(lines: pl.LazyFrame) -> pl.LazyFrame:
+    """An ERP may refuse 12.0 where it wants 12. Money and weights keep their fractions, less rounding error."""
+    return lines.with_columns(pl.col("cases", "units", "value").round(6).cast(pl.String).str.strip_suffix(".0"))
 
 
 def _without_formulas(table: pl.LazyFrame, path: Path) -> pl.LazyFrame:
