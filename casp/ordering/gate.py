@@ -60,8 +60,8 @@ def _jumps(outlook: Outlook, grace: Array) -> dict[str, Array]:
     stores = outlook.stores
     lift = np.ones_like(outlook.past[:stores]) if outlook.past_lift is None else np.maximum(outlook.past_lift, 1)
     regular = outlook.past[:stores] / lift
-    # A promotion may do as much again as it was expected to.
-    regular[:, -1] /= lift[:, -1]
+    # A large promotion may do nearly as much again as it was expected to.
+    regular[:, -1] /= np.maximum(lift[:, -1] - 1, 1)
     # Units above stores are judged by their mean store, so that more stores are no jump.
     summed = ratio(outlook.above @ np.nan_to_num(regular), outlook.above @ ~np.isnan(regular))
     own = _jump(np.vstack([regular, summed * (outlook.above @ ~np.isnan(regular[:, -1:]))]), grace)
