@@ -40,8 +40,9 @@ class Competition:
             store="Store", product="Product", chain="StoreFormat", category="ProductGroup", department="Department"
         )
         flags = sales.select(*ids).join(flags, on=list(ids), maintain_order="left")
-        grids = (frame.select(dates).cast(pl.Float64).to_numpy() for frame in (sales, flags))
-        return cls(sales.select(store="Store", product="Product"), pl.Series(dates).str.to_date(), *grids, master)
+        units, in_stock = (frame.select(dates).cast(pl.Float64).to_numpy() for frame in (sales, flags))
+        pairs = sales.select(store="Store", product="Product")
+        return cls(pairs, pl.Series(dates).str.to_date(), units, in_stock, master)
 
     def cost(self, start: int, rule: Rule) -> Array:
         """Of lost sales and of holding, with the first order placed after week `start`."""
