@@ -68,7 +68,7 @@ def _competition(bench: Bench, competition: Competition) -> Iterator[Row]:
     for start in range(last - WINDOW * bench.size(10, quick=0), last + 1, WINDOW):
         theirs, ours = competition.cost(start, competition.organiser), competition.cost(start, competition.casp)
         costs = {"organiser": theirs.sum(), "CASP": ours.sum(), "of which lost sales": ours[0]}
-        yield {"last week seen": competition.weeks[start], **costs, "ratio": ours.sum() / theirs.sum()}
+        yield {"last week seen": str(competition.weeks[start]), **costs, "ratio": ours.sum() / theirs.sum()}
 
 
 def _inventory(panel: Panel, weeks: int) -> Row:
