@@ -57,7 +57,7 @@ def forecast_pieces(work: Work) -> None:
             advance()
 
         steps: list[Callable[[], Any]] = [partial(follow_step, work, step) for step in STEPS]
-        pieces = [partial(forecast, piece) for piece in work.pieces()]
+        pieces: list[Callable[[], Any]] = [partial(forecast, piece) for piece in work.pieces()]
         in_parallel([*steps, *pieces], len(steps) + work.executor().slots, work.stop)
 
 
