@@ -195,13 +195,18 @@ def _divide(rows: Rows, pairs: int) -> list[Rows]:
     if not len(rows.product):
         return []
     first, width = rows.product.min(), rows.store.max() + 1
-    present = np.zeros((rows.product.max() + 1 - first, width), dtype=bool)
-    present[rows.product - first, rows.store] = True
-    ends = np.cumsum(present.sum(axis=1))
+    product = rows.product - first
+    present = np.zeros((product.max() + 1, width), dtype=bool)
+    present.ravel()[product * width + rows.store] = True
+    # Rows that come product by product are cut where they lie, which saves copying them.
+    runs = np.append(0, np.flatnonzero(product[1:] != product[:-1]) + 1)
+    is_grouped = len(runs) == present.any(axis=1).sum()
+    ends = np.cumsum(present.sum(axis=1)[product[runs] if is_grouped else slice(None)])
     count = -(-ends[-1] // pairs)
-    numbers = ((ends - 1).clip(0) * count // ends[-1]).astype(np.uint16)[rows.product - first]
-    if (numbers[1:] < numbers[:-1]).any():
-        order = np.argsort(numbers, kind="stable")
-        rows, numbers = rows.select(order), numbers[order]
-    bounds = np.unique(np.searchsorted(numbers, np.arange(count + 1)))
-    return [rows.select(slice(start, stop)) for start, stop in pairwise(bounds)]
+    numbers = ((ends - 1).clip(0) * count // ends[-1]).astype(np.uint16)
+    if is_grouped:
+        bounds = np.append(runs, len(product))[np.unique(np.searchsorted(numbers, np.arange(count + 1)))]
+        return [rows.select(slice(start, stop)) for start, stop in pairwise(bounds)]
+    numbers = numbers[product]
+    order, sizes = np.argsort(numbers, kind="stable"), np.bincount(numbers)
+    return [rows.select(block) for block in np.split(order, np.cumsum(sizes[sizes > 0])[:-1])]

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from casp.model.arrays import Array, Mask, delay, discounted, ratio
+from casp.model.arrays import Array, Index, Mask, Singles, delay, discounted, ratio
 from casp.model.baseline.drivers import Driver
-from casp.model.baseline.patterns import calendar_patterns
+from casp.model.baseline.patterns import calendar_patterns, calendar_whitener
 from casp.model.demand.block import Rows
 from casp.model.demand.life_cycles import LifeCycles
 from casp.model.hierarchy import Hierarchy
@@ -39,6 +39,12 @@ class Catalogue:
     def rows(self, frame: pl.DataFrame, *columns: str) -> Rows:
         names = [*columns, *(driver.name for driver in self.drivers)]
         return Rows.of(frame, self.first_week, self.stores, self.products["product"], names)
+
+    def categories(self, products: Index) -> list[str | None]:
+        return self.products["category"].gather(products).to_list()
+
+    def calendar(self, start: int, weeks: int) -> Singles:
+        return calendar_whitener(self.date(start), weeks, self.options.country, self.tuning.effects.calendar)
 
     def patterns(self, weeks: range) -> dict[str, Array]:
         seasons = "seasons" not in self.options.without

@@ -43,8 +43,7 @@ class Window:
     def families(self, overview: Block, usual_step: float, effects: EffectPrior | None) -> Families:
         catalogue, fed = self.catalogue, self.trade.reported.any(axis=1, keepdims=True)
         demand = read_demand(overview, fed, catalogue.options.absent_rows, usual_step, catalogue.tuning.demand)
-        categories = catalogue.products["category"].gather(overview.products).to_list()
-        cleaned = Cleaned.of(overview, demand, catalogue.drivers, effects, categories, self.learnt, catalogue.tuning)
+        cleaned = Cleaned.of(catalogue, overview, demand, effects, self.learnt)
         return Families.find(catalogue, self.trade, overview, demand, cleaned, self.learnt)
 
 

@@ -17,11 +17,12 @@ from casp.model.demand.status import Status
 from casp.model.hierarchy import Sums
 from casp.model.learning import Fit
 from casp.model.methods import Method
-from casp.model.uncertainty.calibration import Calibration, Eta
+from casp.model.uncertainty.calibration import Calibration
 from casp.model.uncertainty.covariances import Covariances, covariances_at
 from casp.model.uncertainty.horizons import Horizons
 from casp.model.uncertainty.joint import JointDemand
 from casp.model.uncertainty.marginals import with_chance
+from casp.model.uncertainty.moments import Eta
 from casp.model.uncertainty.promotions import PossibleLift, Promotions
 from casp.model.uncertainty.shrinkage import Prior, Shrunk, latest_errors, shrink
 from casp.model.uncertainty.side import PastErrors
@@ -166,9 +167,8 @@ class _Week:
 
         unplanned = divided.cleaned.lift.unplanned(expected.origins, expected.ahead, after_plan=False)
         lift = (expected.lift - unplanned)[0]
-        moments = eta.of_stores(shift[None], calibration.spread)
+        moments, self._mean = calibration.of_stores(eta, shift[None])
         steady = divided.demand.steady[origin] & (np.abs(lift) < _NOTICEABLE_LIFT) & ~expected.supplied[0]
-        self._mean = calibration.shapes.mean(moments)
         unshrunk = self._mean * eta.mean[0] / moments.centre
         if steady.any():
             self._mean[steady] = unshrunk[steady] = np.nanmax(divided.demand.units[: origin + 1, steady], axis=0)
@@ -176,7 +176,7 @@ class _Week:
                 moments, centre=np.where(steady, self._mean, moments.centre), variance=moments.variance * ~steady
             )
         self._deviation, self._unplanned = np.sqrt(moments.variance), ~expected.planned[0] & ~steady
-        knots, factor = calibration.shapes.knots(moments), np.ones(len(steady))
+        knots, factor = calibration.stores.knots(moments, eta.features), np.ones(len(steady))
         if possible is not None:
             knots = possible.widen(knots, self._mean, 1.0 * self._unplanned)
             factor = np.where(self._unplanned, possible.mean[: len(steady)], 1)
@@ -199,11 +199,12 @@ class _Week:
         """(series, knots) and (series,) means, with sums over the `included` pairs."""
         sums, chance = self._eta.sums, self._chance * included
         mean = self._mean * chance
-        moments = self._calibration.of_sums(self._eta, mean[None], (self._deviation * chance)[None], self._covariances)
+        moments, features = self._eta.of_sums(mean[None], (self._deviation * chance)[None], self._covariances)
+        moments = self._calibration.sums.scaled(moments, features)
         moments = replace(
             moments, variance=moments.variance + sums.sum_variances(chance * (1 - chance) * self._mean**2)
         )
-        knots = self._calibration.summed_shapes.knots(moments)
+        knots = self._calibration.sums.knots(moments, features)
         if self._possible is not None:
             share = ratio(sums.sum(mean * self._unplanned), moments.centre)
             knots = PossibleLift(self._possible.knots[len(mean) :]).widen(knots, moments.centre, share)

@@ -22,9 +22,10 @@ from casp.model.demand.block import Block
 from casp.model.demand.reading import WEEKS_TO_STOP, Demand
 from casp.model.hierarchy import Sums
 from casp.model.methods import METHODS, Method
-from casp.model.uncertainty.calibration import Calibration, Eta
+from casp.model.uncertainty.calibration import Calibration
 from casp.model.uncertainty.covariances import covariances_at
 from casp.model.uncertainty.horizons import Horizons
+from casp.model.uncertainty.moments import Eta
 from casp.model.uncertainty.promotions import Promotions
 from casp.model.uncertainty.shrinkage import PastPairs, Prior, latest_errors, step_one
 from casp.model.uncertainty.side import PastErrors
@@ -80,18 +81,17 @@ class Fit:
 def _effect_prior(catalogue: Catalogue, block: Block, demand: Demand, learnt: int) -> EffectPrior | None:
     if not catalogue.drivers:
         return None
-    regressors, tuning = (
-        Regressors.read(catalogue.drivers, block.drivers, block.by_product, learnt),
-        catalogue.tuning.effects,
-    )
-    built_in, categories = (
-        EffectPrior.built_in(regressors, tuning),
-        catalogue.products["category"].gather(block.products).to_list(),
-    )
+    largest, tuning = np.fmax.reduce(np.abs(block.drivers), axis=(1, 2), initial=0), catalogue.tuning.effects
+    largest[largest == 0] = 1
+    regressors = Regressors.read(catalogue.drivers, block.drivers, largest, block.by_product, learnt)
+    built_in = EffectPrior.built_in(regressors, largest, tuning)
+    categories = catalogue.categories(block.products)
     counts = (demand.units / demand.grain)[:learnt]
-    evidence = weigh_evidence(
-        regressors, counts, block.by_product, built_in.means(categories), built_in.variance, tuning
-    )
+    calendar = catalogue.calendar(block.start, learnt)
+    effects = built_in.means(categories)
+    for _ in range(2):
+        evidence = weigh_evidence(regressors, counts, block.by_product, calendar, effects, built_in.variance, tuning)
+        effects = evidence.posterior(built_in.mean, built_in.variance)
     return evidence.prior(built_in, categories, tuning)
 
 
@@ -117,13 +117,20 @@ def _prototypes(window: Window, divided: Divided, families: Families) -> Prototy
     keys = product_keys(catalogue, divided.block.products)
     series = [
         *(
-            (families.names[family], of_families[:, family])
+            (families.names[family], of_families[:, family], families.series.select(family))
             for family in sample(np.ones(len(parents)), _FAMILY_PROTOTYPES + 1)
         ),
-        *((keys[product], of_products[:, product]) for product in _from_the_top(by_sales, tuning.prototypes)),
+        *(
+            (keys[product], of_products[:, product], divided.series.select(product))
+            for product in _from_the_top(by_sales, tuning.prototypes)
+        ),
     ]
     patterns = {name: pattern[:learnt, :learnt] for name, pattern in catalogue.patterns(window.weeks).items()}
-    long_enough = {key: values for key, values in series if (~np.isnan(values)).sum() >= _WEEKS_FOR_A_PROTOTYPE}
+    long_enough = {
+        key: (values, whole.promotion_noise[:learnt], float(np.median(whole.noise[:learnt][~np.isnan(values)])))
+        for key, values, whole in series
+        if (~np.isnan(values)).sum() >= _WEEKS_FOR_A_PROTOTYPE
+    }
     return Prototypes.learn(patterns, long_enough, tuning)
 
 

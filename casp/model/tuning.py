@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class DemandTuning:
-    dry_spell_chance: float = 0.004  # a run without sales that is rarer than this is no longer low demand
+    dry_spell_chance: float = 0.002  # a run without sales that is rarer than this is no longer low demand
     rate_retention: float = 0.98  # of the record against which such a run is judged
     return_chances: tuple[float, ...] = (0.5, 0.35, 0.25, 0.18, 0.12)  # of selling again, by weeks off sale; then 0
     season_agreement: float = 0.5  # the overlap of two years' weeks on sale, and off it, that makes a line seasonal
@@ -17,9 +17,10 @@ class DemandTuning:
 
 @dataclass(frozen=True)
 class EffectTuning:
-    retention: float = 0.85  # both ways, of the level that a driver's effect is measured against
-    stores: int = 48  # of a product, beyond which more add little
-    store_correlation: float = 0.1  # between stores' errors, which limits what many stores count for
+    retention: float = 0.9  # both ways, of the level that a driver's effect is measured against
+    stores: int = 32  # of a product, beyond which more add little
+    store_correlation: float = 0.6  # between stores' errors, which limits what many stores count for
+    calendar: float = 3.0  # times its typical variance, which feasts and paydays may take from the drivers
     lift_weight: float = 0.5  # a power of the lift: promotion weeks sell more, so their errors cost more
     elasticity: float = -1.0  # expected of a price before any has changed
     prior_products: float = 3.0  # the weight of the built-in prior beside the catalogue's products
@@ -28,19 +29,20 @@ class EffectTuning:
 
 @dataclass(frozen=True)
 class LevelTuning:
-    retention: float = 0.95  # of a store's share of a product; quicker moves are left to the correction
-    prior_sales: float = 2.0  # the weight, in units sold, of a store's size as its share
+    retention: float = 0.94  # of a store's share of a product; quicker moves are left to the correction
+    prior_sales: float = 4.0  # the weight, in units sold, of a store's size as its share
     dispersion: float = 0.1  # the relative variance expected of a store's week, beside a Poisson's
     dispersion_retention: float = 0.97
     odd_week: float = 4.0  # standard deviations, up to which a week counts in full
-    break_score: float = 3.0  # standard deviations of a run of errors, from which the level starts anew
+    break_score: float = 8.0  # summed standard deviations of a run of large errors, from which the level starts anew
 
 
 @dataclass(frozen=True)
 class SeriesTuning:
     prototypes: int = 24  # products whose mix of patterns is learnt exactly; the others choose among them
-    rounds: int = 6
-    prior_weight: float = 0.7  # of the typical mix, beside one series
+    rounds: int = 5
+    prior_weight: float = 1.2  # of the typical mix, beside one series
+    usual_noise: float = 0.08  # a variance of log sales, beside which that of counting raises the noise's share
     surprise: float = 3.0  # standard deviations, from which a week is set aside until the next one confirms it
     recurring: float = 0.3  # the least share of a first year's surprise that is expected a year later
     loading: float = 0.7  # how far a product is expected to move with its group before there is evidence
@@ -51,9 +53,9 @@ class SeriesTuning:
 class CorrectionTuning:
     rows: int = 60_000  # to learn from
     trees: int = 80
-    leaves: int = 12
-    learning_rate: float = 0.06
-    ridge: float = 300.0  # rows' worth of belief that a feature corrects nothing
+    leaves: int = 16
+    learning_rate: float = 0.1
+    ridge: float = 100.0  # rows' worth of belief that a feature corrects nothing
     size_weight: float = 0.5  # a power of expected sales: large series' errors cost more
 
 
@@ -63,6 +65,7 @@ class UncertaintyTuning:
     record_retention: float = 0.97  # of the size of a series' own errors
     record_prior: float = 8.0  # weeks' worth of belief in the baseline's own variance
     shape_prior: float = 100.0  # errors' worth of belief in a negative binomial with heavier tails
+    tilt_prior: float = 400.0  # the precision of a feature's effect on a quantile's normal score
     calibration_retention: float = 0.99
     spike_prior: float = 300.0  # weeks' worth of belief that errors along a spike do not last
 

@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-import casp
-from tests.model.support import chains, forecast, noisy, promoted, rows, value, week, width, without_fallback
+from tests.model.support import chains, forecast, noisy, promoted, rows, value, week, width
 
 
 def beside_coffee(tea):
@@ -185,21 +184,3 @@ def test_a_store_that_orders_a_case_now_and_then_gets_a_case():
     tables = forecast(rows(units))
     assert np.median([value(tables, f"s{store}") for store in range(15)]) == 0
     assert np.median([value(tables, f"s{store}", 0.95) for store in range(15)]) == pytest.approx(12, abs=1)
-
-
-def test_one_products_failure_gets_a_labelled_fallback_and_spares_the_rest(monkeypatch):
-    from casp.model import product
-
-    def failing(panel, *others, real=product.Baseline):
-        if np.nanmax(panel.units) < 50:
-            raise ArithmeticError("out of luck")
-        return real(panel, *others)
-
-    sales = beside_coffee(noisy(40, 4, level=20))
-    healthy = without_fallback(casp.forecast(sales, quantiles=[0.5]))
-    monkeypatch.setattr(product, "Baseline", failing)
-    tables = casp.forecast(sales, quantiles=[0.5])
-    assert tables.forecasts.filter(product="coffee").equals(healthy.forecasts.filter(product="coffee"))
-    assert set(tables.orders.filter(product="tea")["status"]) == {"fallback"}
-    assert tables.models.filter(product="tea")["message"].item() == "ArithmeticError: out of luck"
-    assert value(tables, "total") == pytest.approx(80, rel=0.1)

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from casp.engine import Job, Survey, run_batch, survey
+from casp.engine import Job, Survey, combine, learn, run_batch, survey
+from casp.model.schedule import weeks_needed
 from casp.options import Method, Options
 from casp.tables import Tables
 from tasks.simulation.retailer import DRIVERS, Retailer
@@ -72,11 +73,35 @@ def test_changing_the_units_of_sales_changes_only_the_units_of_forecasts(sales, 
 def test_results_do_not_depend_on_batches_or_the_order_of_rows(sales):
     batches = sales.sample(fraction=1, shuffle=True, seed=0).partition_by("product")
     whole = Survey.combine(survey(batch, DRIVERS) for batch in batches)
-    job = Job.create(Options(quantiles=(0.9,)), whole, stores=STORES.select("store", "chain"), drivers=DRIVERS)
-    batched = Tables.concat(run_batch(job, batch) for batch in batches)
-    assert_same(
-        batched.forecasts, forecast(sales, STORES, drivers=DRIVERS, quantiles=[0.9]).forecasts, [*KEY, "forecast"]
-    )
+    products = pl.DataFrame({"product": ["Coffee", "Ice cream", "Orange juice"], "category": ["Dry", "Cold", "Cold"]})
+    given = {"stores": STORES.select("store", "chain"), "products": products}
+    job = Job.create(Options(quantiles=(0.9,), lead_time=2), whole, given, drivers=DRIVERS)
+    learnt = learn(job, pl.concat(batches))
+    parts = [run_batch(job.of_products(batch["product"].unique()), learnt, batch) for batch in batches]
+    batched = Tables.concat([*(part.tables for part in parts), combine(job, [part.sums for part in parts])])
+    together = forecast(sales, STORES, products=products, drivers=DRIVERS, quantiles=[0.9], lead_time=2)
+    assert_same(batched.forecasts, together.forecasts, [*KEY, "forecast", "mean"])
+    assert_same(batched.orders, together.orders, [*KEY, "order_up_to"])
+    assert_same(batched.category_forecasts, together.category_forecasts, ["category", "unit", "forecast"])
+
+
+def test_a_fit_is_kept_for_the_same_past_sales_and_for_no_others(sales):
+    def orders(frame, kept, **options):
+        job = Job.create(Options(**options), survey(frame, DRIVERS), {}, drivers=DRIVERS)
+        return run_batch(job, learn(job, frame, kept), frame).tables.orders
+
+    weeks, kept = sales["week"].unique().sort(), {}
+    corrected = sales.with_columns(units=pl.when(week=weeks[30], store="S0002").then(7).otherwise("units"))
+    orders(sales.filter(pl.col("week") < weeks[-1]), kept)
+    for frame, options, fits in ((sales, {}, 1), (corrected, {}, 2), (sales, {"country": "DE"}, 3), (sales, {}, 3)):
+        assert_same(orders(frame, kept, **options), orders(frame, None, **options), [*KEY, "order_up_to", "mean"])
+        assert len(kept) == fits
+
+
+def test_weeks_beyond_those_needed_change_nothing():
+    long = Retailer(stores=3, chains=1, products=2, weeks=300).sales()
+    needed = long.filter(pl.col("week") >= long["week"].unique().sort()[-weeks_needed(Options())])
+    assert_same(forecast(long).forecasts, forecast(needed).forecasts, [*KEY, "forecast", "mean"])
 
 
 def assert_coherent(forecasts):
@@ -94,7 +119,9 @@ def test_every_method_gives_ordered_quantiles_and_means_that_add_up(sales):
     assert set(tables.forecasts["method"]) == set(get_args(Method))
     assert set(tables.forecasts["level"]) == {"store", "chain", "region", "total"}
     assert_coherent(tables.forecasts)
-    parts = tables.explanations.with_columns(whole=pl.sum_horizontal("base", "season", "promotion", "shrinkage"))
+    parts = tables.explanations.with_columns(
+        whole=pl.sum_horizontal("base", "season", "promotion", "possible_promotions", "shrinkage")
+    )
     joined = tables.forecasts.filter(horizon=1, quantile=0.5).join(parts, on=KEY[:4])
     assert joined["whole"].to_numpy() == pytest.approx(joined["mean"].to_numpy())
 

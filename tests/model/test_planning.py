@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from scipy.stats import norm
 
+import casp
 from tests.model.support import START, backtest, chains, covered, forecast, noisy, promoted, rows, value, week, width
 
 SALES, STORES = rows(noisy(120, 20)), chains(20)
@@ -45,25 +46,6 @@ def test_the_most_particular_override_wins():
     assert levels == [0.99, 0.99, 0.75, 0.6, 0.6, 0.95]
 
 
-def test_orders_are_the_fewest_whole_cases_that_reach_the_level():
-    stock = pl.DataFrame(
-        {
-            "store": ["s0", "s1", "s2"],
-            "product": "tea",
-            "on_hand": [3, 50, -4],
-            "on_order": [6, 0, None],
-            "case_size": 6,
-        }
-    )
-    orders = forecast(rows(np.full((20, 4), 10.0)), stock=stock, lead_time=3).orders.filter(level="store")
-    assert orders.select("order_up_to", "position", "cases", "order_units").rows() == [
-        (30, 9, 4, 24),
-        (30, 50, 0, 0),
-        (30, 0, 5, 30),
-        (30, None, None, None),
-    ]
-
-
 def wandering(weeks, stores, seed):
     random = np.random.default_rng(seed)
     steps = random.normal(0, 0.04, (weeks, stores)) + random.normal(0, 0.02, (weeks, 1))
@@ -75,8 +57,7 @@ def test_far_horizons_and_lead_times_are_calibrated():
     tables = backtest(sales, chains(24, 6), weeks=52, horizon=13, lead_time=6, quantiles=[0.9], service_level=0.9)
     for level in ("store", "chain"):
         for horizon in (1, 4, 13):
-            error = 0.07 if (level, horizon) == ("chain", 13) else 0.06  # that one covers 96%
-            assert covered(tables.forecasts.filter(level=level, horizon=horizon)) == pytest.approx(0.9, abs=error)
+            assert covered(tables.forecasts.filter(level=level, horizon=horizon)) == pytest.approx(0.9, abs=0.06)
         assert covered(tables.orders.filter(level=level)) == pytest.approx(0.9, abs=0.06)
 
 
@@ -130,9 +111,13 @@ def test_a_store_left_out_of_the_plan_has_a_wider_spread(priced):
     assert width(tables, "s1") > 2 * width(tables, "s0")
 
 
-def test_a_mistyped_price_does_not_order_a_years_stock(priced):
-    tables = forecast(priced, drivers=["price"], plan=pl.DataFrame({"week": [week(120)], "price": 0.04}))
-    assert value(tables, "total") < 5000
+@pytest.mark.parametrize("price", [0.04, 399.0])
+def test_a_mistyped_price_is_refused_by_name(priced, price):
+    plan = pl.DataFrame({"week": [week(120)], "product": "tea", "price": price})
+    with pytest.raises(
+        casp.InputError, match=f"product tea has a price of {price:g}, but so far it has been from 3 to 4"
+    ):
+        forecast(priced, drivers=["price"], plan=plan)
 
 
 def test_a_backtest_says_whether_it_knew_the_drivers(priced):

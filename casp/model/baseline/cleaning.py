@@ -1,18 +1,17 @@
 """A block's demand made ready for the baseline: the drivers' lift found, suspect weeks out and sell-outs in."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from casp.model.arrays import Array, Mask, discounted, ratio, zero_gaps
-from casp.model.baseline.drivers import Driver, Lift, Regressors
+from casp.model.baseline.drivers import Lift, Regressors
 from casp.model.baseline.effects import EffectPrior, weigh_evidence
+from casp.model.catalogue import Catalogue
 from casp.model.demand.block import Block
 from casp.model.demand.reading import Demand
 from casp.model.demand.suspects import find_suspects
-from casp.model.tuning import Tuning
 
 _LARGEST_LIFT = 7.0  # in logs
 _RATE_RETENTION = 0.9
@@ -31,21 +30,24 @@ class Cleaned:
     @classmethod
     def of(
         cls,
+        catalogue: Catalogue,
         block: Block,
         demand: Demand,
-        drivers: Sequence[Driver],
         prior: EffectPrior | None,
-        categories: list[str | None],
         learnt: int,
-        tuning: Tuning,
     ) -> Self:
         """The drivers' effects are learnt from the first `learnt` weeks."""
         products, regressors, lift = block.by_product, None, Lift.none(block.units.shape)
         factor = np.broadcast_to(1.0, block.units.shape)
+        drivers, tuning = catalogue.drivers, catalogue.tuning
         if prior is not None:
-            regressors, means = Regressors.read(drivers, block.drivers, products, learnt), prior.means(categories)
+            categories, calendar = catalogue.categories(block.products), catalogue.calendar(block.start, learnt)
+            regressors, means = (
+                Regressors.read(drivers, block.drivers, prior.largest, products, learnt),
+                prior.means(categories),
+            )
             counts = (demand.units / demand.grain)[:learnt]
-            evidence = weigh_evidence(regressors, counts, products, means, prior.variance, tuning.effects)
+            evidence = weigh_evidence(regressors, counts, products, calendar, means, prior.variance, tuning.effects)
             unsure = 1 / (np.diagonal(evidence.information, axis1=1, axis2=2) + 1 / prior.variance)
             lift = regressors.lift(*(products.spread(v.T) for v in (evidence.posterior(means, prior.variance), unsure)))
             factor = to_factor(lift.total)

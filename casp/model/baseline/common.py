@@ -27,9 +27,10 @@ class LogSeries:
 
     values: Array  # NaN with no data
     noise: Array  # the variance that comes of counting few sales
+    promotion_noise: Array  # a pattern for that of promotions, which never work twice alike; its mean is about 1
 
     @classmethod
-    def of(cls, levels: Levels) -> Self:
+    def of(cls, levels: Levels, promotion_noise: Array | float = 0.0) -> Self:
         """log(index), expanded about a running estimate r as log r + index / r - 1, which a week of 0 has too."""
         counted = levels.index * levels.precision
         seen, reference = levels.precision > 0, np.ones(counted.shape)
@@ -39,7 +40,14 @@ class LogSeries:
             reference[week] = latest = np.where(seen[week], estimate, latest)
             weight = np.minimum(weight + sales + 0.5 * (seen[week] & (weight == 0)), _REFERENCE_SALES)
         values = np.log(reference) + np.minimum(levels.index / reference - 1, 3)
-        return cls(np.where(seen, values, np.nan), np.where(seen, ratio(1.0 * seen, levels.precision * reference), 0))
+        return cls(
+            np.where(seen, values, np.nan),
+            np.where(seen, ratio(1.0 * seen, levels.precision * reference), 0),
+            promotion_noise * seen,
+        )
+
+    def select(self, series: Index | int) -> Self:
+        return type(self)(self.values[:, series], self.noise[:, series], self.promotion_noise[:, series])
 
 
 @dataclass(frozen=True)
@@ -97,9 +105,11 @@ class Forecaster:
         centre = zero_gaps(own[first, np.arange(count)])
         centred = zero_gaps(own - centre).T.copy()
         # The mix has a noise of its own, which counting can only raise.
-        noise = np.where(seen, np.maximum(series.noise / scales - shares[:, 0], 0), NO_DATA).T.copy()
+        noise = np.where(
+            seen, np.maximum(series.noise / scales - shares[:, 0], 0) + series.promotion_noise * shares[:, -1], NO_DATA
+        ).T.copy()
         stack = np.array([*self.patterns.values(), np.full((weeks, weeks), UNKNOWN_LEVEL)]).reshape(-1, weeks * weeks)
-        shares, same_week = np.column_stack([shares, np.ones(count)]), self.patterns.get("same_week")
+        shares, same_week = np.column_stack([shares[:, :-1], np.ones(count)]), self.patterns.get("same_week")
         forecast, variance = np.zeros((2, count, self.ahead, weeks))
         solved, explain = np.zeros((count, weeks)), self.last_origin is not None
         for chunk in np.array_split(np.flatnonzero(seen.any(axis=0)), count // 16 + 1):

@@ -11,26 +11,32 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from casp.model.arrays import TINY, Array, Groups, Mask, ratio, sample
+from casp.model.arrays import TINY, Array, Groups, Index, Mask, ratio, sample
+from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline, Expected
 from casp.model.baseline.features import Features
 from casp.model.tuning import CorrectionTuning
 
+_RESPONSE = 0.8  # the share of a pair's own response to the lift that is believed
 _FOLD_WEEKS = 4
-_ROWS_FOR_TREES = 4000
+_ROWS_FOR_TREES = 8000
+_MARGIN = 1.5  # times the range seen
+_MIDDLING_NOISE = 0.2  # a relative variance
 _LARGEST_ERROR = 3.0  # standard deviations
 _LARGEST_CORRECTION = 1.5  # in logs
-_TRUST_PRIOR = 4.0  # squared t statistic at which a part counts half
+_TRUST_PRIOR = 1.5  # the squared t statistic up to which a part counts for nothing
 _PLACES = 1024  # features are rounded to this many steps in 1, so that rounding errors cannot change a tree
 
 
 @dataclass(frozen=True)
 class Cells:
-    """The (origins, pairs) cells that have a forecast, as rows. A product's stores at one origin lie together."""
+    """The (origins, pairs) cells that have a forecast. A product's stores at one origin lie together."""
 
     chosen: Mask
-    linear: Array  # (rows, features)
-    table: NDArray[np.float32]  # (rows, features), with the context
+    table: NDArray[np.float32]  # (features, cells): the linear ones, and then the context
+    linear: int  # how many of them are
+    noisiness: NDArray[np.float32]  # from -1/2 to 1/2
+    response: Array
     together: Groups
     size: Array
 
@@ -38,151 +44,168 @@ class Cells:
     def of(cls, baseline: Baseline, expected: Expected, features: Features) -> Self:
         divided = baseline.divided
         chosen, products = divided.demand.opened[expected.origins] & ~expected.supplied, divided.block.by_product
-        cells = np.flatnonzero(chosen)
         columns = [*features.linear.values(), *features.context.values()]
-        table = np.rint(np.array([np.ravel(column)[cells] for column in columns]).T * _PLACES) / _PLACES
-        count, noise = expected.mean / divided.demand.grain[expected.origins], expected.variance / expected.mean**2
-        # The best coefficients differ between slow and fast sellers, and between quiet and noisy ones.
-        own = np.array([np.ones(len(cells)), *(np.ravel(column)[cells] for column in features.linear.values())]).T
-        linear = np.hstack(
-            [own, own * (noise / (noise + 0.2) - 0.5).ravel()[cells, None], features.response.ravel()[cells, None]]
-        )
-        key = cells // chosen.shape[1] * len(products) + products.of[cells % chosen.shape[1]]
+        table = np.empty((len(columns), np.count_nonzero(chosen)), dtype=np.float32)
+        for row, column in zip(table, columns, strict=True):
+            row[:] = _rounded(column[chosen])
+        origins, pairs = np.nonzero(chosen)
+        key = origins * len(products) + products.of[pairs]
         together = Groups(np.cumsum(np.diff(key, prepend=key[:1]) > 0))
-        regular = count / np.exp(expected.lift)
-        return cls(chosen, linear, table.astype(np.float32), together, regular.ravel()[cells])
+        regular, grain = (
+            (expected.mean / to_factor(expected.lift))[chosen],
+            divided.demand.grain[expected.origins][chosen],
+        )
+        noise = grain / regular + divided.levels.dispersion[expected.origins][chosen]
+        noisiness = _rounded(noise / (noise + _MIDDLING_NOISE) - 0.5)
+        return cls(chosen, table, len(features.linear), noisiness, features.response[chosen], together, regular / grain)
 
-    def split(self, values: Array) -> tuple[Array, Array]:
-        """The part of (rows,) values that a product's stores share at an origin, and the rest."""
-        shared = self.together.spread(self.together.mean(values, self.size))
-        return shared, values - shared
+    def design(self, bounds: Array) -> Array:
+        """(terms, cells): the linear features within their (2, features) bounds, alone and times the noisiness."""
+        design = np.ones((2, self.linear + 1, len(self.size)))
+        np.clip(self.table[: self.linear], *bounds[:, :, None], out=design[0, 1:])
+        np.multiply(design[0], self.noisiness, out=design[1])
+        return design.reshape(2 * self.linear + 2, -1)
+
+    def terms(self, parts: Array) -> Array:
+        """(4, cells): each of two parts split into what a product's stores share, and the rest."""
+        shared = self.together.spread(self.together.mean(parts, self.size))
+        return np.vstack([shared, parts - shared])
+
+    def logs(self, parts: Array, trust: Array) -> Array:
+        logs = np.zeros(self.chosen.shape)
+        if len(self.size):
+            logs[self.chosen] = np.clip(
+                _RESPONSE * self.response + trust @ self.terms(parts), -_LARGEST_CORRECTION, _LARGEST_CORRECTION
+            )
+        return logs
 
 
-@dataclass(frozen=True)
-class _Half:
-    coefficients: Array
-    trees: Any  # a lightgbm.Booster, or None
+def _rounded(values: Array) -> NDArray[np.float32]:
+    return (np.rint(values * _PLACES) / _PLACES).astype(np.float32)
 
-    def parts(self, cells: Cells, rows: Mask) -> Array:
-        """(2, rows): the regression's part and the trees'."""
-        table = cells.table[rows]
-        boosted = self.trees.predict(table, num_threads=1) if self.trees and len(table) else np.zeros(len(table))
-        return np.array([cells.linear[rows, :-1] @ self.coefficients, boosted])
+
+def _boosted(trees: Any, table: NDArray[np.float32]) -> Array:
+    if trees is None or not table.size:
+        return np.zeros(table.shape[1])
+    found: Array = trees.predict(table.T, num_threads=1)
+    return found
 
 
 @dataclass(frozen=True)
 class Correction:
-    halves: tuple[_Half, _Half]
-    trust: Array  # in the regression's shared and own parts, in the trees', and in the pair's response to drivers
+    bounds: Array  # (2, linear features): they are not followed past the range that was learnt from
+    coefficients: Array
+    trees: tuple[Any, ...]  # a lightgbm.Booster, or None, for each half
+    trust: Array  # in each of `Cells.terms`
 
     def logs(self, cells: Cells) -> Array:
         """(origins, pairs): what to add to log demand."""
-        rows = np.ones(len(cells.size), dtype=bool)
-        return _combined(cells, np.mean([half.parts(cells, rows) for half in self.halves], axis=0), self.trust)
+        boosted = np.mean([_boosted(trees, cells.table) for trees in self.trees], axis=0)
+        return cells.logs(np.array([self.coefficients @ cells.design(self.bounds), boosted]), self.trust)
 
     @classmethod
     def learn(
         cls, examples: Sequence[tuple[Cells, Expected, Array]], tuning: CorrectionTuning
     ) -> tuple[Self, list[Array]]:
         """From cells and their (origins, pairs) outcomes. Also returns each one's correction by the other half."""
-        rows = [_Rows.of(*example, tuning) for example in examples]
-        first, second = (_fit_half(examples, rows, fold, tuning) for fold in (0, 1))
-        parts = [np.zeros((2, len(part.errors))) for part in rows]
-        for (cells, _, _), part, found in zip(examples, rows, parts, strict=True):
-            for fold, other in enumerate((second, first)):
-                found[:, part.fold == fold] = other.parts(cells, part.fold == fold)
-        design = np.vstack(
-            [part.whiten(_terms(ex[0], found)) for ex, part, found in zip(examples, rows, parts, strict=True)]
+        sets = [_Examples.of(*example, tuning) for example in examples]
+        seen = np.hstack([part.cells.table[: part.cells.linear, sample(part.weights, 5000)] for part in sets])
+        bounds = _MARGIN * np.quantile(np.column_stack([seen, np.zeros(len(seen))]), [0.002, 0.998], axis=1).astype(
+            float
         )
-        errors = np.concatenate([part.whiten(part.errors[:, None])[:, 0] for part in rows])
-        squares, products = (design**2).sum(axis=0), errors @ design
-        noise = errors @ errors / max(np.count_nonzero(errors), 1)
-        trust = np.clip(ratio(products, squares), 0, 1) * ratio(
-            products**2, products**2 + _TRUST_PRIOR * noise * squares
+        designs = [part.cells.design(bounds) for part in sets]
+        grams = np.sum([part.grams(design) for part, design in zip(sets, designs, strict=True)], axis=0)
+        count = sum(np.count_nonzero(part.weights) for part in sets)
+        ridge = (grams[:, -1, -1].sum() / max(count, 1) + TINY) * tuning.ridge * np.eye(len(designs[0]))
+        coefficients = np.linalg.solve(grams[:, :-1, :-1] + ridge, grams[:, :-1, -1:])[:, :, 0]
+        linear = [coefficients @ design for design in designs]
+        trees = tuple(
+            _boost(sets, linear, half, tuning) if count >= _ROWS_FOR_TREES and tuning.trees else None for half in (0, 1)
         )
-        return cls((first, second), trust), [
-            _combined(ex[0], found, trust) for ex, found in zip(examples, parts, strict=True)
-        ]
 
-
-def _terms(cells: Cells, parts: Array) -> Array:
-    return np.array([*cells.split(parts[0]), *cells.split(parts[1]), cells.linear[:, -1]]).T
-
-
-def _combined(cells: Cells, parts: Array, trust: Array) -> Array:
-    logs = np.zeros(cells.chosen.shape)
-    if len(cells.size):
-        logs[cells.chosen] = np.clip(_terms(cells, parts) @ trust, -_LARGEST_CORRECTION, _LARGEST_CORRECTION)
-    return logs
+        parts, scores, squares = [], [], np.zeros(4)
+        for part, by_half in zip(sets, linear, strict=True):
+            parts.append(np.array([np.where(part.half, *by_half), np.zeros(len(part.half))]))
+            for half, other in enumerate(trees[::-1]):
+                parts[-1][1, part.half == half] = _boosted(other, part.cells.table[:, part.half == half])
+            if part.weights.any():
+                white = part.whiten(np.vstack([part.cells.terms(parts[-1]), part.errors]))
+                scores.append(Groups(part.origins).sum(white[:-1] * white[-1]))
+                squares += np.vecdot(white[:-1], white[:-1])
+        # The weeks are the independent pieces of evidence, however many stores each has.
+        weekly = np.hstack([np.zeros((4, 1)), *scores])
+        products, noise = weekly.sum(axis=1), (weekly**2).sum(axis=1)
+        trust = np.clip(ratio(products, squares), 0, 1) * np.clip(1 - ratio(_TRUST_PRIOR * noise, products**2), 0, 1)
+        logs = [part.cells.logs(found, trust) for part, found in zip(sets, parts, strict=True)]
+        return cls(bounds, coefficients.mean(axis=0), trees, trust), logs
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _Examples:
+    """Cells with their outcomes. Arrays are (cells,)."""
+
+    cells: Cells
     errors: Array  # relative, with the largest held in
     weights: Array  # 0 where the outcome is unknown
-    fold: Array
-    together: Groups
+    origins: Index
+    half: Index
     discount: Array  # the share of their mean to take from a product's stores, so that their errors are uncorrelated
 
     @classmethod
     def of(cls, cells: Cells, expected: Expected, actual: Array, tuning: CorrectionTuning) -> Self:
         mean, noise = expected.mean[cells.chosen], (expected.variance / expected.mean**2)[cells.chosen]
         errors = np.minimum(actual[cells.chosen] / mean - 1, _LARGEST_ERROR * np.sqrt(noise) + noise)
+        errors -= _RESPONSE * cells.response
         known = ~np.isnan(errors)
         weights = known * (mean / (mean.mean() if len(mean) else 1)) ** tuning.size_weight / np.sqrt(noise + 0.01)
         weights *= ratio(known.sum(), weights.sum())
-        shared = expected.shared_variance[cells.chosen]
+        shared, origins = expected.shared_variance[cells.chosen], np.nonzero(cells.chosen)[0]
         evidence = cells.together.spread(cells.together.sum(known * shared / np.maximum(noise - shared, TINY)))
-        fold = (expected.origins // _FOLD_WEEKS % 2)[np.nonzero(cells.chosen)[0]]
-        return cls(
-            np.nan_to_num(errors), weights, fold, cells.together, (1 - (1 + evidence) ** -0.5) * (known.sum() > 0)
-        )
+        half = expected.origins[origins] // _FOLD_WEEKS % 2
+        return cls(cells, np.nan_to_num(errors), weights, origins, half, 1 - (1 + evidence) ** -0.5)
 
-    def whiten(self, columns: Array) -> Array:
-        """(rows, columns) as generalised least squares wants them."""
-        weight = self.together.sum(self.weights)[:, None]
-        means = ratio(self.together.sum(columns * self.weights[:, None], axis=0), weight)[self.together.of]
-        white: Array = (columns - self.discount[:, None] * means) * np.sqrt(self.weights)[:, None]
-        return white
+    def whiten(self, rows: Array) -> Array:
+        """(rows, cells) as generalised least squares wants them; they are overwritten."""
+        together, root = self.cells.together, np.sqrt(self.weights)
+        for row in rows:
+            row -= self.discount * together.spread(together.mean(row, self.weights))
+            row *= root
+        return rows
 
-
-def _fit_half(
-    examples: Sequence[tuple[Cells, Expected, Array]], rows: Sequence[_Rows], fold: int, tuning: CorrectionTuning
-) -> _Half:
-    gram = sum(
-        (white := part.whiten(np.column_stack([cells.linear[:, :-1], part.errors]))[part.fold == fold]).T @ white
-        for (cells, _, _), part in zip(examples, rows, strict=True)
-    )
-    assert isinstance(gram, np.ndarray)
-    count = sum(np.count_nonzero(part.weights[part.fold == fold]) for part in rows)
-    ridge = (gram[-1, -1] / max(count, 1) + TINY) * tuning.ridge
-    coefficients = np.linalg.solve(gram[:-1, :-1] + ridge * np.eye(len(gram) - 1), gram[:-1, -1])
-    if count < _ROWS_FOR_TREES or not tuning.trees:
-        return _Half(coefficients, None)
-    table, left, weights = [], [], []
-    for (cells, _, _), part in zip(examples, rows, strict=True):
-        chosen = sample((part.fold == fold) & (part.weights > 0), tuning.rows // 2 // len(rows))
-        table.append(cells.table[chosen])
-        left.append(part.errors[chosen] - cells.linear[chosen, :-1] @ coefficients)
-        weights.append(part.weights[chosen])
-    return _Half(coefficients, _boost(*map(np.concatenate, (table, left, weights)), tuning))
+    def grams(self, design: Array) -> Array:
+        """(2, terms + 1, terms + 1): for each half, with the errors last."""
+        white, grams = self.whiten(np.vstack([design, self.errors])), np.zeros((2, len(design) + 1, len(design) + 1))
+        runs = Groups(np.cumsum(np.diff(self.half, prepend=self.half[:1]) != 0))
+        for cells in map(runs.members, range(len(runs))):
+            grams[self.half[cells.start]] += white[:, cells] @ white[:, cells].T
+        return grams
 
 
-def _boost(table: NDArray[np.float32], errors: Array, weights: Array, tuning: CorrectionTuning) -> Any:
+def _boost(sets: Sequence[_Examples], linear: Sequence[Array], half: int, tuning: CorrectionTuning) -> Any:
+    """Trees on what one half's regression leaves of its errors."""
     import lightgbm  # slow to import, and a small catalogue has no use for it
 
+    chosen = [sample((part.half == half) & (part.weights > 0), tuning.rows // 2 // len(sets)) for part in sets]
+    table = np.hstack([part.cells.table[:, cells] for part, cells in zip(sets, chosen, strict=True)])
+    left = [part.errors[cells] - found[half, cells] for part, found, cells in zip(sets, linear, chosen, strict=True)]
+    weights = [part.weights[cells] for part, cells in zip(sets, chosen, strict=True)]
+    if not table.size:
+        return None
     settings = {
         "objective": "l2",
         "learning_rate": tuning.learning_rate,
         "num_leaves": tuning.leaves,
         "min_data_in_leaf": 100,
+        "extra_trees": True,
         "lambda_l2": 50,
         "feature_fraction": 0.5,
+        "monotone_constraints": [0] * (len(table) - 1) + [1],
         "max_bin": 31,
+        "bin_construct_sample_cnt": 5000,
         "deterministic": True,
         "force_col_wise": True,
         "num_threads": 1,
         "verbosity": -1,
     }
-    labels, weights = (np.rint(values * _PLACES) / _PLACES for values in (errors, weights))
-    return lightgbm.train(settings, lightgbm.Dataset(table, labels, weight=weights), tuning.trees)
+    labels, weight = (_rounded(np.concatenate(values)) for values in (left, weights))
+    return lightgbm.train(settings, lightgbm.Dataset(table.T, labels, weight=weight), tuning.trees)

@@ -18,14 +18,13 @@ _AMOUNT_RETENTION = 0.8
 _FLAGS_TO_COMBINE = 8
 
 # A "price" term is a slope on the cut, and a "lag" term acts `weeks` after its promotion.
-Role = Literal["level", "cut", "deep", "flag", "lag", "amount"]
+Role = Literal["level", "cut", "deep", "general cut", "flag", "lag", "amount"]
 
 
 @dataclass(frozen=True)
 class Driver:
     name: str
     kind: Literal["price", "flag", "amount"]  # a driver of words becomes one flag for each word
-    largest: float = 1.0  # a flag's, by which it is divided
 
 
 @dataclass(frozen=True)
@@ -73,6 +72,7 @@ class _Price:
     level: Array  # log price, less the pair's first
     regular: Array  # as known once that week has passed
     cut: Array  # under the regular price of the weeks before
+    general_cut: Array  # its mean over the product's stores
 
 
 @dataclass(frozen=True)
@@ -81,27 +81,37 @@ class Regressors:
 
     prices: dict[str, _Price]
     flags: dict[str, Array]
+    general_flags: dict[str, Array]  # their means over the product's stores
     amounts: dict[str, Array]
     planned: Mask
 
     @classmethod
-    def read(cls, drivers: Sequence[Driver], raw: Array, by_product: Groups, learnt: int) -> Self:
-        """`raw` is (drivers, weeks, pairs). A store with no value, as for a week with no sale, follows the others."""
+    def read(cls, drivers: Sequence[Driver], raw: Array, largest: Array, by_product: Groups, learnt: int) -> Self:
+        """`raw` is (drivers, weeks, pairs), and a flag is divided by its `largest` value.
+
+        A store with no value, as for a week with no sale, follows the others.
+        """
         prices, flags, amounts = {}, {}, {}
-        for driver, values in zip(drivers, raw, strict=True):
+        for driver, values, unit in zip(drivers, raw, largest, strict=True):
             if driver.kind == "price":
                 prices[driver.name] = _read_price(values, by_product, learnt)
             elif driver.kind == "flag":
-                flags[driver.name] = np.clip(_as_other_stores(values, by_product, learnt) / driver.largest, 0, 2)
+                flags[driver.name] = np.clip(_as_other_stores(values, by_product, learnt) / unit, -2, 2)
             else:
                 amounts[driver.name] = _read_amount(values, by_product, learnt)
-        return cls(prices, flags, amounts, ~np.isnan(raw).all(axis=0))
+        known = ~np.isnan(raw[:, :learnt]).all(axis=(0, 1))
+        general = {name: by_product.spread(by_product.mean(values, known)) for name, values in flags.items()}
+        return cls(prices, flags, general, amounts, ~np.isnan(raw).all(axis=0))
 
     def of_pairs(self, weeks: int, pairs: Index) -> Self:
         cells = slice(weeks), pairs
         return type(self)(
-            {name: _Price(p.level[cells], p.regular[cells], p.cut[cells]) for name, p in self.prices.items()},
+            {
+                name: _Price(p.level[cells], p.regular[cells], p.cut[cells], p.general_cut[cells])
+                for name, p in self.prices.items()
+            },
             {name: values[cells] for name, values in self.flags.items()},
+            {name: values[cells] for name, values in self.general_flags.items()},
             {name: values[cells] for name, values in self.amounts.items()},
             self.planned[cells],
         )
@@ -112,10 +122,12 @@ class Regressors:
             yield Term("cut", name, 0.6, 1.0)
             yield Term("cut", name, 0.6, delay(np.minimum(price.cut / _DEEP_CUT, 1), 1, 0))
             yield from (Term("cut", name, 0.6, flag) for flag in self.flags.values())
+            yield Term("general cut", name, 0.6, price.general_cut)
             yield Term("deep", name, 0.6, np.maximum(price.cut - _DEEP_CUT, 0))
             yield from (Term("lag", name, 0.3, price.cut, weeks) for weeks in (1, 2))
         for name, flag in self.flags.items():
             yield Term("flag", name, 0.5, flag)
+            yield Term("flag", name, 0.3, self.general_flags[name])
             yield Term("flag", name, 0.12, flag * delay(flag, 1, 0))
             yield from (Term("lag", name, 0.1, flag, weeks) for weeks in (1, 2))
         if len(self.flags) <= _FLAGS_TO_COMBINE:
@@ -145,6 +157,8 @@ class Regressors:
                 variance += unsure * self.prices[term.driver].cut ** 2
             elif term.role == "cut":
                 shallow[term.driver] = shallow[term.driver] + effect * term.values
+            elif term.role == "general cut":
+                price += np.maximum(effect, 0) * term.values
             elif term.role == "deep":
                 deep[term.driver] = effect
             else:
@@ -186,7 +200,8 @@ def _read_price(prices: Array, by_product: Groups, learnt: int) -> _Price:
     regular = _second_highest(zeroed(carry_forward(logs)))
     before = delay(regular, 1)
     departure = np.clip(_as_other_stores(logs - before, by_product, learnt), -_LARGEST_CUT, _LARGEST_CUT)
-    return _Price(before + departure, regular, np.maximum(-departure, 0))
+    cut = np.maximum(-departure, 0)
+    return _Price(before + departure, regular, cut, by_product.spread(by_product.mean(cut, ~gaps[:learnt].all(axis=0))))
 
 
 def _read_amount(values: Array, by_product: Groups, learnt: int) -> Array:

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from casp.model.arrays import Array, Groups, Index, nearby, ratio, zero_gaps
+from casp.model.arrays import Array, Groups, Index, Singles, zero_gaps
 from casp.model.baseline.drivers import Regressors
 from casp.model.tuning import EffectTuning
 
-_ROUNDS = 2
+_PAIRS_AT_ONCE = 128
 _DISPERSION = 0.1  # with a Poisson's variance, this sets the weights of slow and fast sellers
 _NOISE_PRIOR = 6.0  # weeks' worth of belief in that variance
 
@@ -19,13 +19,14 @@ class EffectPrior:
     mean: Array  # (terms,)
     variance: Array  # (terms,)
     by_category: dict[str, Array]  # means
+    largest: Array  # (drivers,): the values whose effects these are
 
     @classmethod
-    def built_in(cls, regressors: Regressors, tuning: EffectTuning) -> Self:
+    def built_in(cls, regressors: Regressors, largest: Array, tuning: EffectTuning) -> Self:
         terms = list(regressors.terms())
         elasticity = tuning.elasticity / max(len(regressors.prices), 1)
         mean = np.array([elasticity if term.role == "level" else 0.0 for term in terms])
-        return cls(mean, np.array([term.deviation**2 for term in terms]), {})
+        return cls(mean, np.array([term.deviation**2 for term in terms]), {}, largest)
 
     def means(self, categories: list[str | None]) -> Array:
         return np.array([self.by_category.get(category or "", self.mean) for category in categories])
@@ -63,20 +64,27 @@ class Evidence:
             str(name): pooled._of(np.flatnonzero(names == name)).posterior(mean, variance / tuning.category_products)[0]
             for name in np.unique(names[names != ""])
         }
-        return EffectPrior(mean, variance, by_category)
+        return EffectPrior(mean, variance, by_category, built_in.largest)
 
     def _of(self, products: Index | slice) -> "Evidence":
         return Evidence(self.information[products].sum(axis=0)[None], self.score[products].sum(axis=0)[None])
 
 
 def weigh_evidence(
-    regressors: Regressors, counts: Array, by_product: Groups, means: Array, variance: Array, tuning: EffectTuning
+    regressors: Regressors,
+    counts: Array,
+    by_product: Groups,
+    calendar: Singles,
+    starts: Array,
+    variance: Array,
+    tuning: EffectTuning,
 ) -> Evidence:
-    """From (weeks, pairs) `counts`, NaN where unknown, by reweighted least squares under the given prior.
+    """From (weeks, pairs) `counts`, NaN where unknown, by one step of reweighted least squares from (products, terms)
+    effects that are near the truth, such as the prior's means.
 
     Log sales and regressors are both taken against their nearby weeks, which removes each pair's moving level. What
     all stores did in a week is one piece of evidence, so weekly means and stores' departures from them are weighed
-    apart, each by its own noise.
+    apart, each by its own noise. `calendar` whitens the weekly means against feasts and paydays.
     """
     terms, products = len(variance), len(by_product)
     evidence = Evidence(np.zeros((products, terms, terms)), np.zeros((products, terms)))
@@ -85,58 +93,73 @@ def weigh_evidence(
     pairs = np.flatnonzero(eligible & (by_product.rank(eligible) % stride == 0))
     if not len(pairs):
         return evidence
-    learning, group_of = np.unique(by_product.of[pairs], return_inverse=True)
-    groups, regressors, counts = Groups(group_of), regressors.of_pairs(len(counts), pairs), counts[:, pairs]
-    seen, counts = ~np.isnan(counts), zero_gaps(counts)
-    support = nearby(seen, tuning.retention)
-    usable, share = seen & (support > 0.5), 1 / np.maximum(support, 0.5)
-
-    def against_nearby(values: Array) -> Array:
-        return values - nearby(values * seen, tuning.retention) * share
-
-    table = np.empty((len(pairs), terms + 1, len(counts)))
-    for index, term in enumerate(regressors.terms()):
-        table[:, index] = against_nearby(regressors.column(term)).T
-    effects = means[learning]
-    for _ in range(_ROUNDS):
-        lift = np.clip(np.vecmat(effects[groups.of], table[:, :terms]).T, -3, 3)
-        factor = np.exp(lift)
-        expected = factor * (nearby(counts, tuning.retention) + 0.1) / (nearby(seen * factor, tuning.retention) + 0.01)
-        table[:, terms] = (lift + against_nearby(log_departure(counts, expected))).T
-        weights = usable / (1 / expected + _DISPERSION) * factor**tuning.lift_weight
-        found = _weighed(table, np.ascontiguousarray(weights.T), groups, means[learning], variance, tuning)
-        effects = found.posterior(means[learning], variance)
-    evidence.information[learning], evidence.score[learning] = found.information, found.score
+    # A few products at a time, and in single precision, so that the table stays in the processor's cache.
+    chunks = np.searchsorted(by_product.of[pairs], by_product.of[pairs]) // _PAIRS_AT_ONCE
+    apart = np.abs(np.subtract.outer(np.arange(len(counts)), np.arange(len(counts))))
+    near = np.where(apart > 0, np.maximum(tuning.retention**apart, 1e-12), 0).astype(np.float32)
+    found = []
+    for chunk in np.split(pairs, np.flatnonzero(np.diff(chunks)) + 1):
+        learning, group_of = np.unique(by_product.of[chunk], return_inverse=True)
+        table, weights = _regression(
+            regressors.of_pairs(len(counts), chunk), counts[:, chunk], starts[by_product.of[chunk]], near, tuning
+        )
+        found.append((learning, *_sums_of_squares(table, weights, group_of, calendar, tuning.store_correlation)))
+    learning, *sums = map(np.concatenate, zip(*found, strict=True))
+    weighed = _weighed(*sums, starts[learning], variance)
+    evidence.information[learning], evidence.score[learning] = weighed.information, weighed.score
     return evidence
 
 
-def log_departure(counts: Array, expected: Array) -> Array:
-    """log(counts / expected) for large counts, and counts / expected - 1 for small ones, whose log is of no use."""
+def _regression(
+    regressors: Regressors, counts: Array, effects: Array, near: Singles, tuning: EffectTuning
+) -> tuple[Singles, Singles]:
+    """The (terms + 1, pairs, weeks) regressors and, last, the response; and the (pairs, weeks) weights."""
+    seen, sales = (
+        np.ascontiguousarray(values.T, dtype=np.float32) for values in (~np.isnan(counts), zero_gaps(counts))
+    )
+    support = seen @ near
+    share = 1 / np.maximum(support, 0.5)
+    table = np.empty((effects.shape[1] + 1, *seen.shape), dtype=np.float32)
+    for row, term in zip(table, regressors.terms(), strict=False):
+        row[:] = regressors.column(term).T
+    table[:-1] -= ((table[:-1] * seen).reshape(-1, len(near)) @ near).reshape(-1, *seen.shape) * share
+    lift = np.clip(np.einsum("pt,tpw->pw", effects.astype(np.float32), table[:-1]), -3, 3)
+    factor = np.exp(lift)
+    expected = factor * (sales @ near + 0.1) / (seen * factor @ near + 0.01)
+    # log(sales / expected) for large counts, and sales / expected - 1 for small ones, whose log is of no use.
     offset = 2 + 0.02 * expected
-    departure: Array = (1 + offset / expected) * np.log((counts + offset) / (expected + offset))
-    return np.minimum(departure, 2 + np.log1p(counts / expected))
+    departure = (1 + offset / expected) * np.log((sales + offset) / (expected + offset))
+    departure = np.minimum(departure, 2 + np.log1p(sales / expected))
+    table[-1] = lift + departure - (departure * seen) @ near * share
+    return table, seen * (support > 0.5) / (1 / expected + _DISPERSION) * np.exp(tuning.lift_weight * lift)
+
+
+def _sums_of_squares(
+    table: Singles, weights: Singles, product: Index, calendar: Singles, correlation: float
+) -> tuple[Array, ...]:
+    """By product: those between weeks and within them, their degrees of freedom, and the trust in the second."""
+    members = (product == np.arange(product[-1] + 1)[:, None]).astype(np.float32)
+    by_week, stores = members @ weights, members @ (weights > 0)
+    weekly = members @ (table * weights) / np.maximum(by_week, 1e-12)
+    # Weeks of few stores count for less, but those of many for no more than their correlation allows.
+    shared = 1 + correlation * np.maximum(stores - 1, 0)
+    between = (weekly * np.sqrt(by_week / shared) @ calendar).transpose(1, 0, 2)
+    within = ((table - weekly[:, product]) * np.sqrt(weights)).transpose(1, 0, 2)
+    weeks = (stores > 0).sum(axis=1)
+    sums = between @ between.mT, np.add.reduceat(within @ within.mT, np.searchsorted(product, np.arange(len(members))))
+    return tuple(part.astype(float) for part in (*sums, weeks, stores.sum(axis=1) - weeks, 1 / shared.max(axis=1)))
 
 
 def _weighed(
-    table: Array, weights: Array, groups: Groups, means: Array, variance: Array, tuning: EffectTuning
+    between: Array, within: Array, weeks: Array, cells: Array, trust: Array, means: Array, variance: Array
 ) -> Evidence:
-    """`table` is (pairs, terms + 1, weeks), with the response last; `weights` is (pairs, weeks)."""
-    weighted = table * weights[:, None]
-    by_week, stores = groups.sum(weights, axis=0), groups.sum(weights > 0, axis=0)
-    weekly = groups.sum(weighted, axis=0) / np.maximum(by_week, 1e-12)[:, None]
-    within = groups.sum(weighted @ table.mT, axis=0) - (weekly * by_week[:, None]) @ weekly.mT
-    # Weeks of few stores count for less, but those of many for no more than their correlation allows.
-    shared = 1 + tuning.store_correlation * np.maximum(stores - 1, 0)
-    between = (weekly * (by_week / shared)[:, None]) @ weekly.mT
-    weeks = (stores > 0).sum(axis=1)
-    cells = stores.sum(axis=1) - weeks
-    parts = (between, weeks, np.ones(len(weeks))), (within, cells, 1 / shared.max(axis=1))
+    """Each sum of squares over the noise that the effects leave in it."""
     effects = means
     for _ in range(3):
         residual, gram = np.column_stack([-effects, np.ones(len(effects))]), np.zeros_like(within)
-        for part, count, trust in parts:
+        for part, count, weight in (between, weeks, 1), (within, cells, trust):
             noise = (np.vecdot(residual, np.matvec(part, residual)) + _NOISE_PRIOR / 2) / (count + _NOISE_PRIOR)
-            gram += part * ratio(trust, noise)[:, None, None]
+            gram += part * (weight / noise)[:, None, None]
         evidence = Evidence(gram[:, :-1, :-1], gram[:, :-1, -1])
         effects = evidence.posterior(means, variance)
     return evidence

@@ -18,6 +18,8 @@ from casp.model.demand.reading import Demand
 
 _BIAS_PRIOR = 2  # weeks' worth of belief that a user's own forecast is unbiased
 _UNTRIED_VARIANCE = 0.2  # relative: how far a new product or store may be from its look-alike
+_SMALL_LIFT = 0.1
+_LAUNCH_VARIANCE = 0.08  # relative, after one week of sales; it soon fades
 _LARGEST_VARIANCE = 0.5  # of a product's log series, as far as it raises the mean
 
 
@@ -36,13 +38,17 @@ class Divided:
     def of(
         cls, catalogue: Catalogue, trade: Trade, block: Block, demand: Demand, prior: EffectPrior | None, learnt: int
     ) -> Self:
-        categories = catalogue.products["category"].gather(block.products).to_list()
-        cleaned = Cleaned.of(block, demand, catalogue.drivers, prior, categories, learnt, catalogue.tuning)
+        cleaned = Cleaned.of(catalogue, block, demand, prior, learnt)
         size, tuning = trade.size[: len(block.units), block.stores], catalogue.tuning.levels
         levels = filter_levels(
             cleaned.units, cleaned.factor, size, demand.grain, demand.waiting, block.by_product, tuning
         )
-        return cls(block, demand, cleaned, levels, LogSeries.of(levels), learnt)
+        noise: Array | float = 0.0
+        if cleaned.regressors is not None:
+            lift = cleaned.lift.total - cleaned.lift.resting - cleaned.lift.amounts
+            noise = block.by_product.mean(lift, ~np.isnan(cleaned.units)) ** 2
+            noise = np.minimum(noise / (noise[:learnt].mean(axis=0) + _SMALL_LIFT**2), 25)
+        return cls(block, demand, cleaned, levels, LogSeries.of(levels, noise), learnt)
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,7 @@ class Baseline:
     family: Common  # of each product's family
     rivals: Array  # (weeks, products)
     trade: Trade
+    first_day: int  # the ordinal of the first week's date
     is_untried: Mask  # (pairs,): its sales are a look-alike's
 
     @classmethod
@@ -81,9 +88,10 @@ class Baseline:
         products = divided.block.products
         family = of_families.of(families.of_products(catalogue, products, divided.series.values[: divided.learnt]))
         common = forecaster.forecast(divided.series, product_keys(catalogue, products), family)
+        first_day = catalogue.date(divided.block.start).toordinal()
         lives = catalogue.life_cycles
         is_untried = lives.products.is_untried[divided.block.product_of] | lives.stores.is_untried[divided.block.stores]
-        return cls(divided, common, family, families.rivals_lift(catalogue, products), trade, is_untried)
+        return cls(divided, common, family, families.rivals_lift(catalogue, products), trade, first_day, is_untried)
 
     def expected(self, origins: Index, ahead: int, *, known_drivers: bool = True) -> Expected:
         """Without `known_drivers`, or where a week has none, prices are regular and promotions off."""
@@ -101,10 +109,14 @@ class Baseline:
             supplied = ~np.isnan(own[origins + ahead])
             corrected = np.maximum(own[origins + ahead], 0) * spread(self._own_bias[origins])
             mean = np.where(supplied, np.maximum(corrected, 0.01 * mean), mean)
-        shared += _UNTRIED_VARIANCE * self.is_untried
+        shared += _UNTRIED_VARIANCE * self.is_untried + spread(_LAUNCH_VARIANCE / self._weeks_sold[origins] ** 2)
         relative = shared + levels.dispersion[origins] + levels.level_variance[origins]
         variance = mean * (self.divided.demand.grain[origins] + relative * mean)
         return Expected(origins, ahead, mean, lift, planned | supplied, supplied, shared, variance)
+
+    @cached_property
+    def _weeks_sold(self) -> Array:
+        return np.maximum(np.cumsum(self.divided.levels.precision > 0, axis=0), 1.0)
 
     @cached_property
     def _own_bias(self) -> Array:

@@ -49,12 +49,12 @@ class Families:
         exposure = cleaned.factor * np.maximum(trade.volume[:weeks, None], 1e-3)
         sales = np.nansum(cleaned.units[:learnt], axis=0)
         size = ratio(sales, (exposure * ~np.isnan(cleaned.units))[:learnt].sum(axis=0))
-        size = np.where(size > 0, size / size.max(), 1e-3)
+        size = np.where(size > 0, size / (size.max() or 1), 1e-3)
 
         def series_of(members: list[Index]) -> LogSeries:
             columns = np.concatenate([np.empty(0, dtype=np.intp), *members])
             if not len(columns):
-                return LogSeries(*np.zeros((2, weeks, 0)))
+                return LogSeries(*np.zeros((3, weeks, 0)))
             groups = Groups(np.repeat(np.arange(len(members)), [len(chosen) for chosen in members]))
             units, grain = cleaned.units[:, columns], demand.grain[:, columns]
             sizes, nothing = np.broadcast_to(size[columns], units.shape), np.zeros(units.shape, dtype=bool)
@@ -85,7 +85,7 @@ class Families:
         is_whole = np.array([name == WHOLE for name in self.names], dtype=bool)
         for chosen in (np.flatnonzero(is_whole), np.flatnonzero(~is_whole)):
             if len(chosen):
-                series = LogSeries(self.series.values[:, chosen], self.series.noise[:, chosen])
+                series = self.series.select(chosen)
                 parent = common.of(np.full(len(chosen), common.values.shape[1] - 1))
                 added = forecaster.forecast(series, [self.names[family] for family in chosen], parent)
                 common = Common(

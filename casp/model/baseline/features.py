@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from casp.model.arrays import Array, decay, delay, discounted, ratio, run_lengths, zero_gaps
+from casp.model.arrays import Array, decay, delay, ratio, run_lengths, zero_gaps
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline, Expected
+from casp.model.baseline.responses import Responses
 
 _PRIOR_SALES = 4.0
-_SLOPE_RETENTION, _SLOPE_DEVIATION = 0.99, 0.15
 _YEARS = 3
 
 
@@ -40,13 +40,6 @@ class FeatureMaker:
         return zero_gaps(cleaned.units) / cleaned.factor
 
     @cached_property
-    def _local_errors(self) -> tuple[Array, Array]:
-        """Each week's weight, and that times its relative error once the product's index is known."""
-        levels = self.baseline.divided.levels
-        weight = levels.exposure * delay(levels.level, 1)
-        return weight, np.minimum(levels.sales - weight, 2 * weight + 2)
-
-    @cached_property
     def _product_errors(self) -> Array:
         common = self.baseline.common
         return np.clip(common.values - delay(common.forecast[0], 1), -1.5, 1.5)
@@ -56,20 +49,8 @@ class FeatureMaker:
         return run_lengths(~(self.baseline.divided.block.units > 0))
 
     @cached_property
-    def _swings(self) -> dict[str, tuple[Array, Array, Array]]:
-        """For each thing that a store may follow more than others do: its running mean, and the sums for a slope."""
-        cleaned, spread = self.baseline.divided.cleaned, self.baseline.divided.block.by_product.spread
-        moving = {"series": spread(self.baseline.common.values)}
-        if cleaned.regressors is not None:
-            moving |= {"lift": cleaned.lift.total} | {f"flag {n}": v / 3 for n, v in cleaned.regressors.flags.items()}
-            moving |= {f"amount {name}": values / 8 for name, values in cleaned.regressors.amounts.items()}
-        (weight, errors), support = self._local_errors, discounted(self._seen, 0.95)
-        swings = {}
-        for name, values in moving.items():
-            usual = ratio(discounted(values * self._seen, 0.95), support)
-            swing = (values - delay(usual, 1)) * (delay(support, 1) > 2)
-            swings[name] = usual, errors * swing, weight * swing**2
-        return swings
+    def _responses(self) -> Responses:
+        return Responses.of(self.baseline)
 
     def at(self, expected: Expected) -> Features:
         baseline, origins, ahead = self.baseline, expected.origins, expected.ahead
@@ -81,7 +62,7 @@ class FeatureMaker:
         def share(weights: Array, against: Array) -> Array:
             """The log of the pair's level in the weighted weeks over `against`, drawn toward 0."""
             return np.log(
-                (weights @ levels.sales + _PRIOR_SALES) / (weights @ levels.exposure * against + _PRIOR_SALES)
+                (weights @ levels.sales + _PRIOR_SALES) / (weights @ self._responses.exposure * against + _PRIOR_SALES)
             )
 
         def years_before(width: float) -> Array:
@@ -91,45 +72,29 @@ class FeatureMaker:
         linear = {f"level {rate}": share(decay(origins, weeks, rate), level) for rate in (0.0, 0.5, 0.8, 0.99)}
         around = level * np.exp(share(years_before(13), level))
         linear |= {f"season {width}": share(years_before(width), around) for width in (0.6, 3)}
-        linear["same week of month"] = share(
-            decay(origins, weeks, 0.98) * (np.cos(2 * np.pi * (age + ahead) / 4.348) > 0.7), level
-        )
         linear["fortnight"] = share(decay(origins, weeks, 0.93) * ((age + ahead) % 2 == 0), level)
-        product = spread(common.forecast[ahead - 1, origins])
-        coming, slow = {"series": product}, decay(origins, weeks, _SLOPE_RETENTION)
-        slopes = {
-            name: (slow @ products) / (slow @ squares + _SLOPE_DEVIATION**-2)
-            for name, (_, products, squares) in self._swings.items()
-        }
+        responses = self._responses.at(expected, spread(common.forecast[ahead - 1, origins]))
+        response, rising = responses.pop("lift", np.zeros(level.shape)), np.zeros(level.shape)
+        linear |= {f"own response to {name}": values for name, values in responses.items()}
         context: dict[str, Array] = {}
-        price, response = np.zeros(level.shape), np.zeros(level.shape)
         if (regressors := cleaned.regressors) is not None:
             planned, resting = expected.planned, cleaned.lift.resting[origins]
-            price = np.where(planned, cleaned.lift.price[targets], resting)
-            response = np.clip(slopes.pop("lift"), -0.5, 0.5) * (expected.lift - self._swings["lift"][0][origins])
-            coming |= {f"flag {name}": values[targets] * planned / 3 for name, values in regressors.flags.items()}
-            for name, values in regressors.amounts.items():
-                coming[f"amount {name}"] = np.where(
-                    planned, values[targets] / 8, self._swings[f"amount {name}"][0][origins]
-                )
-            for name, values in coming.items():
-                if name != "series":
-                    context[name] = values
-                    linear[f"others' {name}"] = (
-                        spread(block.by_product.mean(values, divided.demand.opened[origins])) - values
-                    )
+            rising = np.where(planned, cleaned.lift.price[targets] - resting, 0)
+            context |= {f"flag {name}": values[targets] * planned for name, values in regressors.flags.items()}
+            context |= {
+                f"general {name}": values[targets] * planned for name, values in regressors.general_flags.items()
+            }
+            context |= {f"amount {name}": values[targets] * planned for name, values in regressors.amounts.items()}
+            context["promotion"] = expected.lift - rising - resting
+            context["last promotion"] = cleaned.lift.total[origins] - resting
             linear["rivals"] = spread(baseline.rivals[targets]) * planned
             linear["last rivals"] = spread(baseline.rivals[origins])
-            context["promotion"] = expected.lift - price
-            context["last promotion"] = cleaned.lift.total[origins] - resting
-        for name, slope in slopes.items():
-            linear[f"own swing, {name}"] = slope * (coming[name] - self._swings[name][0][origins])
 
         linear |= {
             f"product error {rate}": spread((1 - rate) * decay(origins, weeks, rate) @ self._product_errors)
             for rate in (0.0, 0.6, 0.9)
         }
-        stores = baseline.trade.surprise[:weeks, block.stores]
+        stores = baseline.trade.surprise[:weeks, block.stores] * self._seen
         linear |= {f"store error {rate}": (1 - rate) * decay(origins, weeks, rate) @ stores for rate in (0.0, 0.7)}
         family = baseline.family
         linear["family error"] = spread(family.values[origins] - family.forecast[0, np.maximum(origins - 1, 0)])
@@ -141,16 +106,23 @@ class FeatureMaker:
             weights = decay(origins, weeks, rate)
             mean = (weights @ self._regular_units + 0.1 * regular) / (weights @ self._seen + 0.1)
             linear[f"sales {rate}"] = np.log((mean + offset) / (regular + offset))
+        # The weeks before a break say nothing of the level after it.
+        linear |= {
+            name: values * levels.unbroken[origins]
+            for name, values in linear.items()
+            if name.startswith(("level", "sales", "fortnight"))
+        }
         recent = decay(origins, weeks, 0.9)
         context |= {
             "count": np.log(regular / grain),
             "dispersion": np.log(levels.dispersion[origins]),
             "level variance": np.log(levels.level_variance[origins]),
-            "shared variance": np.log(expected.shared_variance + 1e-4),
+            "shared variance": np.log(spread(common.variance[ahead - 1, origins]) + 1e-4),
             "dry weeks": np.log1p(self._dry_weeks[origins]),
             "zeros": ratio(recent @ (cleaned.units == 0), recent @ self._seen),
             "weeks seen": np.log1p(decay(origins, weeks, 0.97) @ self._seen),
             "unknown": 1 - 0.3 * decay(origins, weeks, 0.7) @ self._seen,
             "ahead": np.full(level.shape, np.log(ahead)),
+            "price": rising,
         }
         return Features({name: np.clip(values, -2, 2) for name, values in linear.items()}, context, response)

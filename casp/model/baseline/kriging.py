@@ -17,6 +17,8 @@ UNKNOWN_LEVEL = 100.0  # the variance of the series' own level, beside patterns 
 NO_DATA = 1e7
 _LARGEST_RECURRING = np.log(10.0)
 _HALF_A_YEAR = 26
+_SHIFT_RETENTION = 0.5
+_STILL_ODD = 0.1  # the share of a second surprise in a row that may pass like a first
 _MEDIAN_ABSOLUTE_NORMAL = 0.6745
 _SCALE_PRIOR = 10  # weeks' worth of belief in the given scale
 
@@ -88,13 +90,16 @@ def _room_for_surprises(
     It touches only the surprising week and later ones, so it changes no forecast made before that week.
     """
     weeks = len(errors)
-    shapes = np.zeros((2 * len(surprises), weeks))
+    echoes, shifts = np.zeros((len(surprises), weeks)), np.zeros(weeks)
     for number, week in enumerate(surprises.tolist()):
-        shift, echo = shapes[2 * number : 2 * number + 2, week:]
-        if excess[week - 1] > 0 and errors[week] * errors[week - 1] > 0 and week > 1:
-            shift[:] = np.sqrt(excess[week])
+        echo, size = echoes[number, week:], excess[week]
+        is_second = week > 1 and excess[week - 1] > 0 and errors[week] * errors[week - 1] > 0
+        if is_second or shifts[week] > _STILL_ODD * size:
+            # The level is then free for some weeks, so that a fall back is followed as soon as the rise was.
+            shifts[week:] += size * _SHIFT_RETENTION ** np.arange(weeks - week)
+            size *= _STILL_ODD
         if abs(errors[week]) >= _LARGEST_RECURRING:
-            echo[0] = np.sqrt(10 * excess[week])
+            echo[0] = np.sqrt(size)
             continue
         # It echoes into the next weeks as much as an ordinary week does.
         persistence = min(max(root[week, week - 1] / root[week - 1, week - 1], 0), 0.8)
@@ -107,7 +112,9 @@ def _room_for_surprises(
             expected = root[week + _HALF_A_YEAR :, week] / root[week, week]
             expected = (expected - np.median(expected)) * (not seen.any() or again > tuning.recurring)
             echo[_HALF_A_YEAR:] += np.maximum(min(again, 1) * same_week[week, week + _HALF_A_YEAR :], expected)
-        echo *= np.sqrt(excess[week])
-    room: Array = shapes.T @ shapes
+        echo *= np.sqrt(size)
+    room: Array = echoes.T @ echoes
+    if shifts.any():
+        room += np.minimum.outer(*2 * [np.cumsum(shifts)])
     room[surprises, surprises] += 0.03 * excess[surprises]
     return room

@@ -12,7 +12,8 @@ from casp.model.arrays import TINY, Array, Groups, Mask, zero_gaps
 from casp.model.tuning import LevelTuning
 
 _INDEX_RETENTION = 0.8
-_RUN_RETENTION, _NEW_LEVEL_RETENTION, _LARGEST_RUN_STEP = 0.75, 0.4, 2.4
+_LEAST_RUN_STEP, _LARGEST_RUN_STEP = 1.3, 3.0  # standard deviations
+_NEW_LEVEL_WEEKS = 3  # what the weeks of a break count for
 _DISPERSION_PRIOR = 2.0  # weeks
 _LEAST_DISPERSION = 1e-4
 _USUAL_WAIT = 3.0  # expected sales; a longer wait for the first sale means that the store did not have the product
@@ -27,6 +28,7 @@ class Levels:
     dispersion: Array
     sales: Array  # the week's sales, and its index * lift, both times the week's weight:
     exposure: Array  # their ratio over any weeks is the level in those weeks
+    unbroken: Array  # 0 at a break in the level, and then rising toward 1
     index: Array  # (weeks, groups)
     precision: Array  # (weeks, groups): over a relative variance of the index, per unit of index; 0 with no data
 
@@ -44,17 +46,20 @@ def filter_levels(
     # A series begins with a sale, so that one unit is no evidence of its rate.
     units = np.where(first, np.maximum(units - grain, 0), units)
     lift, members = lift * seen, units.shape[1]
-    found = Levels(*np.zeros((5, *units.shape)), *np.zeros((2, len(units), len(groups))))
-    sales, exposure, new_sales, new_exposure, run, wait, squares, count = np.zeros((8, members))
+    found = Levels(*np.zeros((6, *units.shape)), *np.zeros((2, len(units), len(groups))))
+    sales, exposure, new_sales, new_exposure, run, wait, squares, calm_squares, count, lately_broken = np.zeros(
+        (10, members)
+    )
     dispersion, usual, prior = np.full(members, tuning.dispersion), np.zeros(len(groups)), tuning.prior_sales
     typical, any_first, any_waiting = dispersion.copy(), first.any(axis=1), waiting.any(axis=1)
     for week, (y, factor, unit, here) in enumerate(zip(units, lift, grain, seen, strict=True)):
         evidence = sales + prior
         expected = factor * evidence / (exposure + prior / size[week])
         if any_first[week]:
+            is_old = usual > 0
             usual = np.where(usual > 0, usual, groups.sum(y + unit * here) / (groups.sum(expected) + TINY))
         noise = dispersion + 1 / evidence
-        weight = 1 / (unit + noise * expected * usual[groups.of])
+        weight = 1 / (unit + noise * expected * usual[groups.of]) / np.maximum(np.abs(run) - 2, 1) ** 2
         precision = groups.sum(weight * expected)
         mean = expected * (groups.sum(weight * y) / (precision + TINY))[groups.of]
         # A member's first weeks may lie anywhere.
@@ -62,6 +67,9 @@ def filter_levels(
             y, mean + tuning.odd_week * (np.sqrt(mean * (unit + noise * mean)) + unit) + y * first[week]
         )
         index = groups.sum(weight * limited) / (precision + TINY)
+        if any_first[week]:  # members that are all new say how large they are, not how the group did
+            is_blind = is_old & (groups.sum(here & ~first[week]) == 0)
+            index, precision = np.where(is_blind, usual, index), precision * ~is_blind
         usual += np.where(precision > 0, (1 - _INDEX_RETENTION) * (index - usual), 0)
 
         base = factor * index[groups.of]
@@ -78,19 +86,23 @@ def filter_levels(
             wait += waiting[week] * usual[groups.of] * size[week] / unit
 
         # An odd week counts only up to a limit, but a run of errors on one side is a break, and is followed.
-        run = _RUN_RETENTION * run + np.clip(score, -_LARGEST_RUN_STEP, _LARGEST_RUN_STEP)
-        new_sales, new_exposure = _NEW_LEVEL_RETENTION * new_sales + y, _NEW_LEVEL_RETENTION * new_exposure + base
-        excess = np.abs(run) * np.sqrt(1 - _RUN_RETENTION**2) - tuning.break_score
-        if len(broken := np.flatnonzero((excess > 0) & (base > 0))):
-            trust, worth = np.minimum(excess[broken], 1), 2 / (unit + dispersion * new_sales)[broken]
-            sales[broken] = (1 - trust) ** 3 * sales[broken] + trust * worth * new_sales[broken]
-            exposure[broken] = (1 - trust) ** 3 * exposure[broken] + trust * worth * new_exposure[broken]
+        goes_on = (score * run > 0) & (np.abs(score) > _LEAST_RUN_STEP) | ~here
+        run = goes_on * run + np.clip(score, -_LARGEST_RUN_STEP, _LARGEST_RUN_STEP) * (np.abs(score) > _LEAST_RUN_STEP)
+        new_sales, new_exposure = goes_on * new_sales + y, goes_on * new_exposure + base
+        calm_squares = np.where(goes_on, calm_squares, squares)
+        if len(broken := np.flatnonzero((np.abs(run) > tuning.break_score) & (base > 0))):
+            worth = _NEW_LEVEL_WEEKS / (_NEW_LEVEL_WEEKS * unit + dispersion * new_sales)[broken]
+            sales[broken], exposure[broken] = worth * new_sales[broken], worth * new_exposure[broken]
+            squares[broken], run[broken], score[broken] = calm_squares[broken], 0, 1
+            lately_broken[broken] = 1
+        found.unbroken[week] = 1 - lately_broken
+        lately_broken *= tuning.retention
 
         # Squared errors beyond a Poisson's, which a slow seller's weeks say little about.
         informative = (dispersion * mean * weight) ** 2 * ~first[week]
         beyond = np.minimum(score * score, tuning.odd_week**2) * (unit + noise * mean) - unit
         kept = 1 - (1 - tuning.dispersion_retention) * here
-        squares = kept * squares + informative * (beyond / (mean + TINY * unit) - 1 / evidence)
+        squares = kept * squares + informative * beyond / (mean + TINY * unit) * dispersion / noise
         count = kept * count + informative
         if week % 4 == 0:
             typical = ((groups.sum(squares) + tuning.dispersion) / (groups.sum(count) + 1))[groups.of]

@@ -13,6 +13,7 @@ from casp.model.baseline.kriging import NO_DATA, UNKNOWN_LEVEL, cholesky
 from casp.model.baseline.patterns import SEASONAL, TYPICAL
 from casp.model.tuning import SeriesTuning
 
+_PROMOTION_NOISE = 0.5  # the typical share of that pattern
 _TYPICAL_SCALE = 0.075**2
 _SCALE_PRIOR = 2.0  # weeks' worth of belief in it
 _OVERSHOOT = 1.7  # plain multiplicative updates creep; this halves the rounds needed
@@ -33,7 +34,7 @@ _ARCHETYPES: tuple[dict[str, float], ...] = (
 
 
 def _typical(names: Sequence[str]) -> Array:
-    return np.array([(TYPICAL | SEASONAL)[name] for name in names])
+    return np.array([*((TYPICAL | SEASONAL)[name] for name in names), _PROMOTION_NOISE])
 
 
 @dataclass(frozen=True)
@@ -41,23 +42,30 @@ class Prototypes:
     """A series' covariance is `scale * sum(shares * patterns)`."""
 
     keys: dict[str, int]  # the rows that were learnt from a series of that name
-    shares: Array  # (prototypes, patterns)
+    shares: Array  # (prototypes, patterns + 1): the last is that of the series' promotion noise
     scales: Array  # (prototypes,)
 
     @classmethod
-    def learn(cls, patterns: Mapping[str, Array], series: Mapping[str, Array], tuning: SeriesTuning) -> Self:
-        """Each of the `series` is (weeks,), with NaN for a gap."""
+    def learn(
+        cls, patterns: Mapping[str, Array], series: Mapping[str, tuple[Array, Array, float]], tuning: SeriesTuning
+    ) -> Self:
+        """Each of the `series` is (weeks,) values, with NaN for a gap, its promotion noise and its usual count noise."""
         typical, stack = _typical(list(patterns)), np.array(list(patterns.values()))
-        learnt = [learn_mixture(stack, typical, values, tuning) for values in series.values()]
+        # Counting few sales adds noise, and nothing else.
+        is_noise = np.arange(len(typical)) == 0
+        learnt = [
+            learn_mixture(stack, typical + is_noise * counting / tuning.usual_noise, values, promotions, tuning)
+            for values, promotions, counting in series.values()
+        ]
         scale = float(np.median([scale for _, scale in learnt])) if learnt else _TYPICAL_SCALE
-        learnt += [(typical * [kind.get(name, 1) for name in patterns], scale) for kind in _ARCHETYPES]
+        learnt += [(typical * [kind.get(name, 1) for name in (*patterns, "")], scale) for kind in _ARCHETYPES]
         shares, scales = zip(*learnt, strict=True)
         return cls({key: row for row, key in enumerate(series)}, np.array(shares), np.array(scales))
 
     def whiteners(self, patterns: Mapping[str, Array], weeks: int) -> Array:
         """(prototypes, weeks, weeks): inverse Cholesky factors with time reversed, which serve any first week."""
         stack = np.array([pattern[weeks - 1 :: -1, weeks - 1 :: -1] for pattern in patterns.values()])
-        covariances = np.tensordot(self.shares, stack, 1) + UNKNOWN_LEVEL
+        covariances = np.tensordot(self.shares[:, :-1], stack, 1) + UNKNOWN_LEVEL
         return np.array([lapack.dtrtri(cholesky(covariance), lower=1)[0] for covariance in covariances])
 
     def mixtures(self, whiteners: Array, series: Array, keys: Sequence[str]) -> tuple[Array, Array]:
@@ -84,7 +92,9 @@ class Prototypes:
         return shares, scales
 
 
-def learn_mixture(stack: Array, typical: Array, series: Array, tuning: SeriesTuning) -> tuple[Array, float]:
+def learn_mixture(
+    stack: Array, typical: Array, series: Array, noise: Array, tuning: SeriesTuning
+) -> tuple[Array, float]:
     """The shares and scale that make a (weeks,) series likeliest, with each share held loosely to its typical value.
 
     With K = sum(shares * stack) and a = K^-1 x, a share is multiplied by about a' P a / (scale * trace(K^-1 P)).
@@ -92,7 +102,10 @@ def learn_mixture(stack: Array, typical: Array, series: Array, tuning: SeriesTun
     seen = ~np.isnan(series)
     lived = slice(seen.argmax(), len(series))
     seen, values = seen[lived], zero_gaps(series - np.nanmean(series))[lived]
-    weeks, stack = len(values), stack[:, lived, lived].reshape(len(typical), -1)
+    weeks, stack = (
+        len(values),
+        np.concatenate([stack[:, lived, lived], np.diag(noise[lived])[None]]).reshape(len(typical), -1),
+    )
     shares, scale = typical, _TYPICAL_SCALE
     for remaining in range(tuning.rounds, -1, -1):
         covariance = (shares @ stack).reshape(weeks, weeks) + UNKNOWN_LEVEL

@@ -60,6 +60,7 @@ class Rows:
         )
 
     def select(self, chosen: Mask | Index | slice) -> "Rows":
+        chosen = np.flatnonzero(chosen) if isinstance(chosen, np.ndarray) and chosen.dtype == bool else chosen
         values = {name: column[chosen] for name, column in self.values.items()}
         return Rows(self.week[chosen], self.store[chosen], self.product[chosen], values)
 
@@ -71,10 +72,11 @@ def week_numbers(weeks: pl.Series, first_week: date) -> Index:
 
 def positions(ids: pl.Series, known: pl.Series) -> Index:
     """Where each id stands among the `known`; -1 for a null."""
-    if isinstance(ids.dtype, pl.Enum):
-        places = ids.dtype.categories.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int32).fill_null(-1)
-        return np.append(places.to_numpy(), -1)[ids.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()]
-    return ids.cast(pl.String).cast(pl.Enum(known)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    codes = ids if isinstance(ids.dtype, pl.Enum) else ids.cast(pl.String).cast(pl.Enum(known))
+    assert isinstance(codes.dtype, pl.Enum)
+    places = codes.dtype.categories.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
+    found: Index = places.gather(codes.to_physical()).fill_null(-1).to_numpy()
+    return found
 
 
 def build_block(

@@ -6,13 +6,15 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from casp.model.arrays import Array, Mask, run_lengths
+from casp.model.arrays import Array, Mask, discounted, ratio, run_lengths
 from casp.model.demand import steps
 from casp.model.demand.block import Block
 from casp.model.tuning import DemandTuning
 
 WEEKS_TO_STOP = 6  # off sale, after which a store gets no order unless its season opens
 _WEEKS_TO_BE_STEADY = 6
+_COLLAPSE = 0.2  # of a product's usual sales
+_USUAL_RETENTION = 0.9
 _SHORT_SPELL = 2  # weeks; such a spell counts toward how often a series sells nothing, however unlikely it seemed
 
 Weeks = NDArray[np.int16]
@@ -55,14 +57,17 @@ def read_demand(
     unit = steps.counting_units(step, amounts, products)
     grain = products.spread(unit)
 
-    product_off = weeks_off_sale(products.sum(amounts) / unit, products.max(known | sold), tuning)
+    totals, judged = products.sum(amounts) / unit, products.max(known | sold)
+    product_off = weeks_off_sale(totals, judged, tuning)
     known &= products.spread(product_off == 0)
     off = weeks_off_sale(amounts / grain, known | sold, tuning)
     if block.out_of_stock.any():  # a shelf that is flagged empty is still meant to be filled
         off, product_off = off * ~block.out_of_stock, product_off * ~products.max(block.out_of_stock)
     if absent_rows == "zero":
         off *= run_lengths(~sold) >= WEEKS_TO_STOP
-    on_sale = known & (off == 0)
+    # When a product collapses, the stores' first zeros are part of that, and not stores that ran out.
+    usual = ratio(discounted(totals, _USUAL_RETENTION, 1), discounted(judged & (product_off == 0), _USUAL_RETENTION, 1))
+    on_sale = known & (off <= _SHORT_SPELL * products.spread(totals < _COLLAPSE * usual))
     units = np.where(on_sale, amounts, np.nan)
 
     silent = run_lengths(~heard & opened) >= WEEKS_TO_STOP
@@ -107,7 +112,7 @@ def weeks_off_sale(counts: Array, known: Mask, tuning: DemandTuning) -> Weeks:
         ended = np.where((since == 0) | (run <= _SHORT_SPELL), run, 0) * sells
         kept = 1 - (1 - tuning.rate_retention) * np.minimum(ended + sells, 25)
         seen, zeros, total = kept * seen + ended + sells, kept * zeros + ended, kept * total + counts[week] * sells
-        prior = 0.05 + 0.9 / (1 + total / (2 * seen + 1e-9)) ** 2
+        prior = 0.01 + 0.9 / (1 + total / (2 * seen + 1e-9)) ** 2
         run[sells], since[sells], chance[sells] = 0, 0, 1
         found[week] = since
     off[:, columns] = found

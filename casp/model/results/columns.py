@@ -86,19 +86,18 @@ class Columns:
         if (covariances := forecast.covariances) is None or forecast.shrunk is None:
             return self._rows(starts, stores=stores)
         k = (covariances.eigenvalues[:, 0] > covariances.noise).astype(int)
-        lists: dict[str, list[list[float]]] = {name: [[]] * len(k) for name in _LISTS}
-        for product in np.flatnonzero(k).tolist():
-            lists["spikes"][product], lists["zeta"][product] = [covariances.eigenvalues[product, 0]], [1.0]
+        lists = {name: np.full((len(k), _EIGENVALUES_KEPT if covariances.own else 1), np.nan) for name in _LISTS}
+        lists["spikes"][k > 0, 0], lists["zeta"][k > 0, 0] = covariances.eigenvalues[k > 0, 0], 1
         for product, spikes in covariances.own.items():
-            k[product], kept = spikes.k, slice(_EIGENVALUES_KEPT)
+            k[product] = spikes.k
             found = (
                 spikes.eigenvalues[: spikes.k],
                 spikes.zeta[: spikes.k],
-                spikes.sample_eigenvalues[kept],
-                spikes.thresholds[kept],
+                spikes.sample_eigenvalues,
+                spikes.thresholds,
             )
-            for name, values in zip(_LISTS, found, strict=True):
-                lists[name][product] = values.tolist()
+            for table, values in zip(lists.values(), found, strict=True):
+                table[product, : min(len(values), _EIGENVALUES_KEPT)] = values[:_EIGENVALUES_KEPT]
         shrunk = forecast.shrunk
         rows = self._rows(
             starts,
@@ -109,7 +108,9 @@ class Columns:
             tau=shrunk.tau,
             beta=shrunk.beta,
         )
-        return rows.with_columns(pl.Series(name, values, dtype=pl.List(pl.Float64)) for name, values in lists.items())
+        return rows.with_columns(
+            pl.Series(name, values, nan_to_null=True).arr.to_list().list.drop_nulls() for name, values in lists.items()
+        )
 
     def history(self, summed: Array) -> pl.DataFrame:
         """From the (weeks, series above stores) sales up to the origin."""

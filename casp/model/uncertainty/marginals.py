@@ -30,6 +30,15 @@ def _between(scores: Array) -> tuple[Any, Any, Array]:
     return low, high, (position - low) / (high - low)
 
 
+def read_at(knots: Array, scores: Array) -> Array:
+    """Each row of (n, knots) read at its own row of (n, m) normal scores."""
+    low, high, share = _between(scores)
+    starts = np.arange(0, knots.size, len(SCORES))[:, None]
+    below = knots.ravel()[low + starts]
+    read: Array = below + share * (knots.ravel()[high + starts] - below)
+    return read
+
+
 def sellable(amounts: Array, step: Array) -> Array:
     """The nearest amounts that can be sold: not negative, and multiples of `step` where that is above 0."""
     unit = np.where(step > 0, step, 1)
@@ -113,7 +122,5 @@ def with_chance(knots: Array, chance: Array) -> Array:
     knots = knots * (chance > 0)[:, None]
     rows = np.flatnonzero((chance > 0) & (chance < 1))
     rank = 1 - (1 - ndtr(SCORES)) / chance[rows, None]
-    low, high, share = _between(ndtri(np.maximum(rank, 1e-4)))
-    below, above = (np.take_along_axis(knots[rows], knot, axis=1) for knot in (low, high))
-    knots[rows] = np.where(rank > 0, np.maximum(below + share * (above - below), 0), 0)
+    knots[rows] = np.where(rank > 0, np.maximum(read_at(knots[rows], ndtri(np.maximum(rank, 1e-4))), 0), 0)
     return knots

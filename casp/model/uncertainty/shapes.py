@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from casp.model.arrays import TINY, Array, Index, sample
+from casp.model.tuning import UncertaintyTuning
 from casp.model.uncertainty.counts import count_knots
-from casp.model.uncertainty.marginals import SCORES, Distribution, interpolation
+from casp.model.uncertainty.marginals import SCORES, Distribution, interpolation, read_at
 
 _PROBABILITIES = ndtr(SCORES)
 TYPICAL = 0.93 * stdtrit(10, _PROBABILITIES)  # with few errors to go by, allow for heavier tails
@@ -17,6 +18,10 @@ _SLOW_BELOW = 3.0  # counts; these are kinds of their own
 _KINDS = 2 * (len(_VARIATIONS) + 1)
 _ERRORS_TO_LEARN_FROM = 40_000
 _MEDIAN_PRIOR = 2.0
+_TILTED = np.array([0.5, 0.95])
+# How much of each one's tilt a knot takes.
+_TILT_WEIGHTS = np.array([np.interp(SCORES, [-2, 0, 1.645, 3.2], shares) for shares in ([0, 1, 0, 0], [0, 0, 1, 1.5])])
+_LARGEST_TILT, _SMOOTHING = 0.8, 0.3  # in normal scores
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -54,46 +59,55 @@ class Moments:
 @dataclass(frozen=True)
 class Shapes:
     scores: Array  # (kinds, knots): the plain distribution's normal score at each knot
-    means: Array  # (kinds,): the mean over the centre
+    tilts: Array | None = None  # (2, terms): how the scores of the `_TILTED` quantiles move with a forecast's features
 
     @classmethod
     def plain(cls) -> Self:
-        return cls(np.tile(SCORES, (_KINDS, 1)), np.ones(_KINDS))
+        return cls(np.tile(SCORES, (_KINDS, 1)))
 
     @classmethod
     def typical(cls) -> Self:
-        return cls(np.tile(TYPICAL, (_KINDS, 1)), np.ones(_KINDS))
+        return cls(np.tile(TYPICAL, (_KINDS, 1)))
 
     @classmethod
-    def learn(cls, moments: Moments, actual: Array, weights: Array, prior: float) -> Self:
-        """The weights sum to the errors' worth of evidence. Each kind is drawn toward all, and all toward `TYPICAL`."""
-        kinds = moments.kinds
-        miss, variance = (actual - moments.centre) / moments.centre, moments.variance / moments.centre**2
-        # The mean's weights follow units, so that it adds up to what was sold.
-        sized = weights * np.sqrt(moments.centre)
-        total = np.maximum(np.bincount(kinds, sized, _KINDS), 1e-300)
-        bias = np.bincount(kinds, sized * np.minimum(miss, 10 * np.sqrt(variance) + variance), _KINDS) / total
-        noise = np.bincount(kinds, sized**2 * variance / weights, _KINDS) / total / total
-        means = 1 + bias * bias**2 / (bias**2 + noise + TINY)
+    def learn(cls, moments: Moments, design: Array, actual: Array, weights: Array, tuning: UncertaintyTuning) -> Self:
+        """From n forecasts with a (terms, n) design. The weights sum to the errors' worth of evidence.
 
-        rows = sample(np.ones(len(actual)), _ERRORS_TO_LEARN_FROM)
-        chosen, kinds, weights = moments.select(rows), kinds[rows], weights[rows] * len(actual) / max(len(rows), 1)
+        Each kind's shape is drawn toward that of all, and that toward `TYPICAL`. Quantile regressions do the rest.
+        """
+        rows, prior = sample(np.ones(len(actual)), _ERRORS_TO_LEARN_FROM), tuning.shape_prior
+        chosen, design, weights = moments.select(rows), design[:, rows], weights[rows] * len(actual) / max(len(rows), 1)
         low, high = Distribution(chosen.plain_knots(), chosen.centre, chosen.step).scores_around(actual[rows])
         # A count fixes its score only within a range, over which the outcomes are spread evenly.
-        within = (np.arange(1, len(rows) + 1) * _GOLDEN) % 1
+        within, kinds = (np.arange(1, len(rows) + 1) * _GOLDEN) % 1, chosen.kinds
         scores = np.clip(ndtri(ndtr(low) + within * (ndtr(high) - ndtr(low))), low, high)
         overall = _shape(scores, weights, TYPICAL, prior)
-        by_kind = [_shape(scores[kinds == kind], weights[kinds == kind], overall, prior) for kind in range(_KINDS)]
-        return cls(np.array(by_kind), means)
+        shapes = np.array([_shape(scores[kinds == k], weights[kinds == k], overall, prior) for k in range(_KINDS)])
+        misses = scores - (shapes @ interpolation(ndtri(_TILTED)))[kinds].T
+        tilts = [
+            _quantile_regression(design, *both, weights, tuning.tilt_prior)
+            for both in zip(misses, _TILTED, strict=True)
+        ]
+        return cls(shapes, np.array(tilts))
 
-    def mean(self, moments: Moments) -> Array:
-        return moments.centre * self.means[moments.kinds]
+    def knots(self, moments: Moments, design: Array | None = None) -> Array:
+        scores = self.scores[moments.kinds]
+        if self.tilts is not None and design is not None:
+            tilts = np.clip(self.tilts @ design, -_LARGEST_TILT, _LARGEST_TILT)
+            scores = np.maximum.accumulate(scores + tilts.T @ _TILT_WEIGHTS, axis=1)
+        return read_at(moments.plain_knots(), scores)
 
-    def knots(self, moments: Moments) -> Array:
-        knots, kinds = moments.plain_knots(), moments.kinds
-        for kind in np.unique(kinds).tolist():
-            knots[kinds == kind] = knots[kinds == kind] @ interpolation(self.scores[kind])
-        return knots
+
+def _quantile_regression(design: Array, values: Array, probability: float, weights: Array, prior: float) -> Array:
+    """Ridge coefficients b with P(value <= b . design) = `probability`, by Newton's steps with a normal's density."""
+    density = np.exp(-(ndtri(probability) ** 2) / 2) / np.sqrt(2 * np.pi)
+    weighted = design * weights * density / (probability * (1 - probability))
+    ridge = prior * np.eye(len(design))
+    step, coefficients = np.linalg.inv(density * weighted @ design.T + ridge), np.zeros(len(design))
+    for _ in range(4):
+        below = np.clip((coefficients @ design - values) / _SMOOTHING + 0.5, 0, 1)
+        coefficients += step @ (weighted @ (probability - below) - ridge @ coefficients)
+    return coefficients
 
 
 def weighted_quantiles(values: Array, weights: Array, probabilities: Array) -> Array:

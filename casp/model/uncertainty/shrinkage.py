@@ -19,7 +19,8 @@ RETENTIONS = (0.3, 0.8)  # X is the last week or two of errors, or the last mont
 TAUS = np.array([0.0, 0.003, 0.01, 0.02, 0.04, 0.07, 0.12, 0.2, 0.35, 0.6, 1.0, 2.0])
 BETAS = np.array([0.0, 0.5, 1.0, 1.25, 1.5, 2.0])
 _LARGEST_X = 3.0
-_CLEAR_T_SQUARED = 10.0
+_CLEAR_T = 2.0
+_CLEAR_T_SQUARED = 10.0  # along one spike
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,9 @@ def best_on_past_weeks(
     for retention in RETENTIONS:
         x = np.concatenate([latest_errors(part.standard, part.origins, retention) for part in past])
         loss = _step_one_loss(covariances, x * ~np.isnan(following), zero_gaps(following), betas, tuning.spike_prior)
+        # Weeks are the independent pieces of evidence, and one odd run of them is not enough.
+        weekly = np.vecdot(x, zero_gaps(following))
+        loss[1:] += np.inf if weekly.sum() <= _CLEAR_T * np.sqrt(weekly @ weekly) else 0
         tau, beta = np.unravel_index(loss.argmin(), loss.shape)
         found.append((loss[tau, beta], Prior(retention, float(TAUS[tau]), float(betas[beta]), options.tau)))
     return min(found, key=lambda candidate: candidate[0])[1]

@@ -34,16 +34,19 @@ class PastErrors:
 
     standard: Array  # (weeks, pairs); NaN where there is none
     record: Array  # (weeks, pairs)
+    upper_record: Array  # (weeks, pairs): of the errors above the forecast, squared
     product_record: Array  # (weeks, products)
     recent_record: Array  # (weeks, products), of the last few weeks
     summed: Array  # (weeks, sums): errors in units of sales
     summed_record: Array
     recent_summed_record: Array
+    regular: Array  # (weeks, pairs): sales without the drivers' lift
+    summed_regular: Array
 
     @classmethod
     def of(cls, baseline: Baseline, sums: Sums, tuning: UncertaintyTuning) -> Self:
         def running(sizes: Array, weights: Array | Mask, retention: float = tuning.record_retention) -> Array:
-            prior = tuning.record_prior * (1 if retention == tuning.record_retention else 0.25)
+            prior = tuning.record_prior * (1 if retention >= tuning.record_retention else 0.25)
             record = (discounted(sizes * weights, retention) + prior) / (discounted(weights, retention) + prior)
             return np.concatenate([np.ones((1, record.shape[1])), record])
 
@@ -56,14 +59,18 @@ class PastErrors:
         summed, counted = sums.sum(errors), sums.sum(known) > 0
         miss = expected_miss(sums.sum(past.mean * known), summed_variance(sums, past, known))
         summed_sizes = np.minimum(np.abs(summed) / np.where(counted, miss, 1), 2 * LARGEST_ERROR)
+        regular = baseline.divided.cleaned.units / baseline.divided.cleaned.factor
         return cls(
             np.clip(baseline.errors / delay(record, 1), -LARGEST_ERROR, LARGEST_ERROR),
             record,
+            np.sqrt(running(np.minimum(sizes, 6) ** 2 * (errors > 0) * 4 / np.pi, known, 0.985)),
             running(weekly, weeks),
             running(weekly, weeks, _RECENT_RETENTION),
             np.concatenate([np.full((1, summed.shape[1]), np.nan), np.where(counted, summed, np.nan)]),
             running(summed_sizes, counted),
             running(summed_sizes, counted, _RECENT_RETENTION),
+            regular,
+            sums.sum_reported(regular),
         )
 
     def side(self, origin: int, options: Options) -> Array:

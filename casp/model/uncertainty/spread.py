@@ -26,7 +26,7 @@ class Spread:
         return cls(np.zeros(features + 1), *np.zeros((3, features)))
 
     @classmethod
-    def learn(cls, features: Array, sizes: Array, weights: Array) -> Self:
+    def learn(cls, features: Array, sizes: Array, weights: Array, largest: float = _LARGEST_SIZE) -> Self:
         """A gamma regression of (n,) sizes on (features, n). The weights sum to the errors' worth of evidence.
 
         With a log link the Fisher information does not change between rounds.
@@ -39,12 +39,16 @@ class Spread:
         ridge[0, 0] /= 3
         step, coefficients = np.linalg.inv(weighted @ design.T + ridge), np.zeros(len(design))
         for _ in range(6):
-            excess = np.minimum(sizes * np.exp(-coefficients @ design), _LARGEST_SIZE) - 1
+            excess = np.minimum(sizes * np.exp(-coefficients @ design), largest) - 1
             coefficients += step @ (weighted @ excess - ridge @ coefficients)
         return cls(coefficients, centre, features.min(axis=1) - _MARGIN, features.max(axis=1) + _MARGIN)
 
+    def design(self, features: Array) -> Array:
+        """From (features, n) to (1 + features, n), centred and held near the range seen."""
+        held = np.clip(features, self.low[:, None], self.high[:, None]) - self.centre[:, None]
+        return np.vstack([np.ones(features.shape[1]), held])
+
     def factor(self, features: Array) -> Array:
-        """From (features, ...) to (...)."""
-        held = np.clip(np.moveaxis(features, 0, -1), self.low, self.high) - self.centre
-        factor: Array = np.exp(np.clip(self.coefficients[0] + held @ self.coefficients[1:], -2, 2))
+        """(n,), from (features, n)."""
+        factor: Array = np.exp(np.clip(self.coefficients @ self.design(features), -2, 2))
         return factor
