@@ -2,6 +2,7 @@
 
 import errno
 import glob
+import struct
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -92,7 +93,15 @@ def reading(name: str) -> Iterator[None]:
             f"{name} is not in the text encoding that it was read in. "
             "Save it as UTF-8, or name its encoding to casp load, as in --encoding cp850."
         ) from None
-    except (pa.ArrowException, fastexcel.FastExcelError, BadZipFile, zlib.error, ParseError, OSError) as error:
+    except (
+        pa.ArrowException,
+        fastexcel.FastExcelError,
+        BadZipFile,
+        zlib.error,
+        struct.error,
+        ParseError,
+        OSError,
+    ) as error:
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
         reason = str(error).splitlines()[0]

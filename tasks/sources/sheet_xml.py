@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 
 from casp.errors import InputError
+from tasks.sources import sheet_binary
 
 MAX_XML_BYTES = 2_000_000_000
 _SMALL_CELLS = 1_000_000
@@ -45,6 +46,12 @@ def prepared(data: bytes, name: str) -> tuple[bytes, dict[str, list[int]]]:
                 xml, row_numbers[title] = _closed_up(xml, f"{name} [{title}]")
             if (xml := _with_percent_signs(xml, percent_styles)) is not original:
                 changed[part] = xml
+        for title, part in _binary_sheets(book).items():
+            sheet = book.read(part)
+            # A filled cell takes over ten bytes.
+            if (sheet_binary.stated_cells(sheet) or 2**34) > max(_SMALL_CELLS, _CELLS_PER_VALUE * len(sheet) // 10):
+                changed[part], row_numbers[title], columns, filled = sheet_binary.closed_up(sheet)
+                _refuse_scattered(f"{name} [{title}]", len(row_numbers[title]), columns, filled)
         if not changed:
             return data, {}
         with zipfile.ZipFile(copy := io.BytesIO(), "w") as new:
@@ -59,11 +66,25 @@ def _elements(book: zipfile.ZipFile, part: str, path: str) -> list[ElementTree.E
 
 def _sheets(book: zipfile.ZipFile) -> dict[str, str]:
     """Each sheet's title, and where its XML is."""
-    links = _elements(book, "xl/_rels/workbook.xml.rels", "{*}Relationship")
-    parts = {link.get("Id"): posixpath.join("/xl", link.get("Target", ""))[1:] for link in links}
     sheets = _elements(book, "xl/workbook.xml", "{*}sheets/{*}sheet")
-    found = {sheet.get("name", ""): parts.get(link) for sheet in sheets for key, link in sheet.items() if "}id" in key}
-    return {title: part for title, part in found.items() if part and part in book.namelist()}
+    links = {sheet.get("name", ""): link for sheet in sheets for key, link in sheet.items() if "}id" in key}
+    return _linked_parts(book, "workbook.xml", links)
+
+
+def _binary_sheets(book: zipfile.ZipFile) -> dict[str, str]:
+    links = sheet_binary.sheet_links(book.read("xl/workbook.bin")) if "xl/workbook.bin" in book.namelist() else {}
+    return _linked_parts(book, "workbook.bin", links)
+
+
+def _linked_parts(book: zipfile.ZipFile, workbook: str, links: dict[str, str]) -> dict[str, str]:
+    known = _elements(book, f"xl/_rels/{workbook}.rels", "{*}Relationship")
+    parts = {link.get("Id"): posixpath.join("/xl", link.get("Target", ""))[1:] for link in known}
+    return {title: parts[link] for title, link in links.items() if parts.get(link) in book.namelist()}
+
+
+def _refuse_scattered(name: str, rows: int, columns: int, filled: int) -> None:
+    if rows * columns > max(10 * _SMALL_CELLS, _CELLS_PER_VALUE * filled):
+        raise InputError(f"{name} has its cells scattered over {rows:,} rows and {columns:,} columns.")
 
 
 def _is_mostly_empty(xml: bytes) -> bool:
@@ -83,8 +104,7 @@ def _closed_up(xml: bytes, name: str) -> tuple[bytes, list[int]]:
     if not filled:
         return xml, []
     letters, rows = sorted({cell[0] for cell in filled}, key=_column), sorted({cell[1] for cell in filled}, key=int)
-    if len(letters) * len(rows) > max(10 * _SMALL_CELLS, _CELLS_PER_VALUE * len(filled)):
-        raise InputError(f"{name} has its cells scattered over {len(rows):,} rows and {len(letters):,} columns.")
+    _refuse_scattered(name, len(rows), len(letters), len(filled))
     new_letters = {old: xl_col_to_name(at).encode() for at, old in enumerate(letters)}
     new_rows = {old: b"%d" % at for at, old in enumerate(rows, 1)}
 

@@ -2,7 +2,8 @@
 
 Each id gets two sums over its rows: of the units, and of the units times a weight that depends, as if at random, on
 the row's date and other id. A subtotal's two sums both equal those of its parts added up. For an id that is no
-subtotal, in every one of its rows, that is all but impossible.
+subtotal, in every one of its rows, that is all but impossible. That finds the sum of all others and of neighbours. For
+a sum of any stores at all, as of a region's in a sorted file, the second sum is also kept in many buckets.
 """
 
 from dataclasses import dataclass
@@ -24,7 +25,9 @@ _HAS_LABEL = r"(?i)total|totaal|gesamt|summe|\bsum\b|^all\b"
 # Relative. A sum that says what it is may have been rounded.
 _EXACT, _ROUNDED = 1e-6, 2e-3
 _CONVINCING_ROWS = 6
+_SUSPICIOUS_ROWS, _SUSPICIOUS_UNITS = 2, 50  # for the sum of all other stores
 _MOST_PARTS = 16
+_BUCKETS, _MOST_BUCKETED = 1024, 500
 
 
 @dataclass(frozen=True)
@@ -39,23 +42,36 @@ class Sums:
     def __init__(self, kind: Kind) -> None:
         self._kind = kind
         self._parts: list[pl.DataFrame] = []
+        self._buckets: dict[str, Floats] | None = {} if kind == "store" else None
 
     def add(self, rows: pl.DataFrame) -> None:
         units, days = rows["units"].to_numpy(), rows["week"].to_physical().to_numpy()
         first = days.min()
-        weighted = units * _weights(pl.int_range(first, days.max() + 1, eager=True))[days - first]
+        weights = _weights(pl.int_range(first, days.max() + 1, eager=True))[days - first]
         if _OTHER[self._kind] in rows.columns:
             others, codes = _coded(rows[_OTHER[self._kind]])
-            weighted *= _weights(others)[codes]
+            weights *= _weights(others)[codes]
             if (are_labels := others.str.contains(_IS_LABEL)).any():
-                counted = ~are_labels.to_numpy()[codes]
-                units, weighted = units * counted, weighted * counted
+                units = units * ~are_labels.to_numpy()[codes]
         ids, codes = _coded(rows[self._kind])
+        weighted = units * weights
+        self._fill_buckets(ids, codes, weights, weighted)
         sums = {"rows": None, "units": units, "weighted": weighted}
         part = pl.DataFrame({"id": ids} | {name: np.bincount(codes, by, len(ids)) for name, by in sums.items()})
         self._parts.append(part.filter(pl.col("rows") > 0))
         if len(self._parts) > _MOST_PARTS:
             self._parts = [self._table()]
+
+    def _fill_buckets(self, ids: pl.Series, codes: NDArray[np.intp], weights: Floats, weighted: Floats) -> None:
+        """The last bits of a row's weight choose its bucket."""
+        if self._buckets is None or max(len(ids), len(self._buckets)) > _MOST_BUCKETED:
+            self._buckets = None
+            return
+        places = codes * _BUCKETS + (weights.view(np.int64) & (_BUCKETS - 1))
+        for name, sums in zip(
+            ids, np.bincount(places, weighted, len(ids) * _BUCKETS).reshape(len(ids), -1), strict=True
+        ):
+            self._buckets[name] = self._buckets.get(name, 0) + sums
 
     def verdict(self) -> Verdict:
         """An id is taken for a sum if its name and its figures agree, or if a store's figures are convincing."""
@@ -69,20 +85,25 @@ class Sums:
             has_label = is_label
         speaks = has_label if is_store else is_label
 
-        fits, convinces = np.zeros((2, len(ids)), dtype=bool)
+        fits, suggests, convinces = np.zeros((3, len(ids)), dtype=bool)
         tolerance = np.where(speaks, _ROUNDED, _EXACT) * np.abs(units)
-        for may_be_part in (~has_label, ~is_label):
-            for at, parts in _matches(units, weighted, may_be_part, tolerance, tolerance / np.sqrt(rows)):
-                fits[at] |= len(parts) >= (1 if is_label[at] else 2)
-                # If all are multiples of one series, as 1, 2 and 3 times it, sums are a coincidence.
-                differ = np.ptp(weighted[parts] / units[parts]) > _EXACT if len(parts) else False
-                convinces[at] |= differ and rows[at] >= _CONVINCING_ROWS
+        matches = _matches(units, weighted, ~has_label, tolerance, tolerance / np.sqrt(rows))
+        matches += _matches(units, weighted, ~is_label, tolerance, tolerance / np.sqrt(rows))
+        if self._buckets:
+            matches += _sums_of_any(np.stack([self._buckets[name] for name in ids]), units)
+        for at, parts in matches:
+            fits[at] |= len(parts) >= (1 if is_label[at] else 2)
+            # If all are multiples of one series, as 1, 2 and 3 times it, sums are a coincidence.
+            differ = np.ptp(weighted[parts] / units[parts]) > _EXACT if len(parts) else False
+            convinces[at] |= differ and rows[at] >= _CONVINCING_ROWS
+            is_of_all = is_store and len(parts) == len(ids) - 1
+            suggests[at] |= differ and is_of_all and rows[at] >= _SUSPICIOUS_ROWS and units[at] >= _SUSPICIOUS_UNITS
 
         is_sum = (fits & speaks) | (convinces & (has_label | is_store))
         mean = units / rows
         is_largest = ((~has_label).sum() > 1) & (mean >= mean[~has_label].max(initial=0))
         by_name = is_label & (is_store or len(ids) > 1) | (speaks & is_largest)
-        by_figures = convinces | (fits & has_label)
+        by_figures = convinces | suggests | (fits & has_label)
         doubts = dict.fromkeys(ids.filter(by_name & ~is_sum), "is named like a total, but is not the sum of other rows")
         doubts |= dict.fromkeys(ids.filter(by_figures & ~is_sum), f"always equals the sum of other {self._kind}s")
         return Verdict(ids.filter(is_sum).to_list(), doubts)
@@ -117,4 +138,24 @@ def _matches(
         for match in np.flatnonzero((gaps[0] < tolerance) & (gaps[1] < weighted_tolerance)):
             parts = at[first[match] : end[match]]
             found.append((int(match), parts[(parts != match) & (own[0, parts] != 0)]))
+    return found
+
+
+def _sums_of_any(buckets: Floats, units: Floats) -> list[tuple[int, NDArray[np.intp]]]:
+    """Each id whose buckets (ids x buckets) are those of some smaller ids added up; with those parts.
+
+    From the smallest id up, each is split into a combination of the earlier ones and a rest at right angles to them.
+    """
+    axes, of_ids = np.zeros_like(buckets), np.zeros((len(units), len(units)))  # axes = of_ids @ buckets
+    found = []
+    for at in np.argsort(units):
+        along = axes @ buckets[at]
+        rest, shares = buckets[at] - along @ axes, along @ of_ids
+        if (length := np.linalg.norm(rest)) > _EXACT * np.linalg.norm(buckets[at]):
+            axes[at], of_ids[at] = rest / length, -shares / length
+            of_ids[at, at] = 1 / length
+        elif len(parts := np.flatnonzero((shares > 0.5) & (units != 0))) > 1 and np.allclose(
+            buckets[parts].sum(axis=0), buckets[at], rtol=_EXACT
+        ):
+            found.append((int(at), parts))
     return found

@@ -42,6 +42,19 @@ def test_subtotals_of_chains_and_their_total(read_text, names):
     assert read_text(text(lines)) == (north + south, [])
 
 
+def test_regions_are_found_among_their_stores_in_any_order(read_text, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 700)
+    rows = random_sales("abdegh")
+    lines = rows + sums(rows, 1, "c", of="aeh") + sums(rows, 1, "f", of="bdg") + sums(rows, 1, "TotalUS")
+    assert read_text(text(sorted(lines))) == (sorted(rows), [])
+
+
+def test_a_store_that_equals_all_others_in_a_few_rows_is_asked_about(read_text):
+    rows = random_sales(weeks=1)
+    with pytest.raises(InputError, match="'Company' always equals the sum of other stores"):
+        read_text(text(rows + sums(rows, 1, "Company")))
+
+
 def test_totals_both_ways_and_rounded(read_text):
     rows = [(*row[:3], row[3] + 0.3) for row in random_sales(mean=500)]
     totals = [(*row[:3], round(row[3])) for row in sums(rows, 1, "Total") + sums(rows, 2, "Total")]
