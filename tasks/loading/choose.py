@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from shlex import quote
 
 import psutil
 
 from casp.errors import InputError
 from schemas.source_settings import SourceSettings
-from tasks.loading.held import FileVersion, Held
+from tasks.loading.held import FileVersion, Held, family
 from tasks.loading.request import LoadRequest
 from tasks.sources import files
 from tasks.sources.layout import Stated
@@ -31,6 +32,7 @@ class Chosen:
     joined: dict[Path, str | None]  # with the column that a wide file's figures are
     pulled: dict[Path, FileVersion] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    unended: set[str] = field(default_factory=set)  # families of pulled files that are whole without a last line end
 
 
 def choose_files(root: Path, request: LoadRequest, settings: SourceSettings, held: Held) -> Chosen:
@@ -40,9 +42,13 @@ def choose_files(root: Path, request: LoadRequest, settings: SourceSettings, hel
     others = [path for path in (stores, products, *joined) if path]
     if not request.is_pull:
         sales = [path for path in files.find_files(request.sales, root) if path not in others]
-        return Chosen(sales, stores, products, joined)
+        # To name a file that a pull would take for cut short is to vouch for it.
+        unended = [path for path in sales if _stops_within_a_line(path)]
+        pullable = set(_pullable(settings, root)) if unended else set()
+        vouched = {path: version_of(path, root) for path in unended if path in pullable}
+        return Chosen(sales, stores, products, joined, vouched, [], {family(file.source) for file in vouched.values()})
 
-    found = [path for pattern in (settings.folder, *settings.files) for path in files.matching(pattern, root)]
+    found = _pullable(settings, root)
     notes = _about_other_files(root, settings.folder, [*found, *others])
     if not (found or others or held.layout.grain or settings.database or settings.query):
         raise InputError(
@@ -70,6 +76,7 @@ def choose_files(root: Path, request: LoadRequest, settings: SourceSettings, hel
         return master if master in fresh or request.stated != Stated() else None
 
     sales = [path for path in fresh if path not in others]
+    _refuse_cut({path: fresh[path].source for path in sales}, held.layout.unended)
     joined = {path: values for path, values in joined.items() if path in fresh}
     return Chosen(sales, due(stores), due(products), joined, fresh, notes)
 
@@ -89,6 +96,10 @@ def refuse_changed(pulled: dict[Path, FileVersion], root: Path) -> None:
     for path, version in pulled.items():
         if not path.exists() or version_of(path, root) != version:
             raise SourceDownError(f"{version.source} changed while it was read, so it is still being written.")
+
+
+def _pullable(settings: SourceSettings, root: Path) -> list[Path]:
+    return [path for pattern in (settings.folder, *settings.files) for path in files.matching(pattern, root)]
 
 
 def _one_file(name: str | None, root: Path) -> Path | None:
@@ -137,18 +148,30 @@ def _refuse_unfinished(fresh: dict[Path, FileVersion]) -> None:
     for path, version in recent.items():
         if path in writing:
             raise SourceDownError(f"{version.source} is still being written: another program has it open.")
-        if path.suffix.lower() in _LINES_OF_TEXT and not _ends_a_line(path):
+        if _stops_within_a_line(path):
             raise SourceDownError(
                 f"{version.source} may still be being written: it has just changed, and stops in the middle of a line. "
-                f"If it is whole, name it, as in casp load {version.source}, or let it rest for "
-                f"{SETTLED_AFTER_SECONDS // 60} minutes."
+                f"If it is whole, name it: casp load {quote(version.source)}"
             )
 
 
-def _ends_a_line(path: Path) -> bool:
+def _refuse_cut(names: dict[Path, str], unended: list[str]) -> None:
+    """A transfer that broke off leaves a file that no longer changes."""
+    for path, name in names.items():
+        if family(name) not in unended and _stops_within_a_line(path):
+            raise InputError(
+                f"{name} stops in the middle of a line, so it may have been cut short. Send it again or, if it is "
+                f"whole, name it: casp load {quote(name)}. That is remembered for this source. Nothing was loaded."
+            )
+
+
+def _stops_within_a_line(path: Path) -> bool:
+    if path.suffix.lower() not in _LINES_OF_TEXT or not path.is_file():
+        return False
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - 4, 0))
-        return file.read().rstrip(b"\0\x1a").endswith((b"\n", b"\r"))
+        end = file.read()
+    return bool(end) and not end.rstrip(b"\0\x1a").endswith((b"\n", b"\r"))
 
 
 def _open_for_writing() -> set[Path]:

@@ -2,8 +2,10 @@
 
 import json
 from dataclasses import asdict
+from datetime import timedelta
 from typing import Any
 
+import polars as pl
 from duckdb import DuckDBPyConnection
 
 from tasks.loading import queries
@@ -16,11 +18,14 @@ from tasks.loading.prepare import Prepared
 from tasks.loading.record import Load
 from tasks.loading.repeats import bad_rows
 from tasks.loading.stage import Staged
+from tasks.loading.stock_flags import refuse_if_inverted
 from tasks.loading.views import refresh
 from tasks.sources.layout import Layout
 from tasks.sources.problems import describe
 from tasks.warehouse import connect
 from tasks.workspace import Workspace
+
+_LONGEST_CRISIS = timedelta(weeks=3)  # for so long, nearly all shelves may really run empty
 
 
 def commit(workspace: Workspace, prepared: Prepared) -> list[Load]:
@@ -43,7 +48,12 @@ def commit(workspace: Workspace, prepared: Prepared) -> list[Load]:
             days = [day for load in changed for day in (load.first_date, load.last_date) if day]
             refresh(connection, before, min(days, default=None), max(days, default=None))
         for joined in prepared.joined:
-            joined.refuse_if_inverted(connection)
+            refuse_if_inverted(connection, joined.name, joined.rows.lazy(), *joined.dates)
+        for staged in prepared.sales:
+            if not staged.reader.headers.keys().isdisjoint(["in_stock", "out_of_stock"]):
+                selling, dates = staged.scan().filter(pl.col("units") > 0), sorted(staged.rows_by_date)
+                if dates[-1] - dates[0] >= _LONGEST_CRISIS:
+                    refuse_if_inverted(connection, staged.name, selling, dates[0], dates[-1])
     return loads
 
 
@@ -87,7 +97,8 @@ class _Writer:
         staged.define_view(self._connection)
         self._rows("merge/incoming")
         if has_overlap(self._connection, staged):
-            judge = Judge(self._connection, staged, given, usual, self._first_id)
+            is_alone = len(self._prepared.sales) == 1 and not self._prepared.request.is_pull
+            judge = Judge(self._connection, staged, given, usual, self._first_id, is_named_alone=is_alone)
             merge(self._connection, staged, load, self._next_id, judge)
         else:
             [(load.new_rows,)] = self._rows("merge/add_facts", load_id=self._next_id)

@@ -5,17 +5,14 @@ from datetime import date
 from typing import Self
 
 import polars as pl
-from duckdb import DuckDBPyConnection
 
 from casp.errors import InputError
-from tasks.loading import queries
 from tasks.loading.keys import Ids
 from tasks.sources.layout import Layout
 from tasks.sources.problems import refuse_any, some
 from tasks.sources.reader import Reader
 
 _KEYS = ("week", "store", "product")
-_FEWEST_FLAGS, _NEARLY_ALL = 20, 0.75
 
 
 @dataclass(frozen=True)
@@ -64,18 +61,6 @@ class Joined:
             )
             for column in self.rows.drop("week", "store_key", "product_key")
         )
-
-    def refuse_if_inverted(self, connection: DuckDBPyConnection) -> None:
-        """Call it once the views hold the file. Shelves that sell are mostly stocked, whatever the flags say."""
-        if "out_of_stock" not in self.rows or 2 * self.rows["out_of_stock"].sum() <= self.rows.height:
-            return
-        first, last = self.dates
-        [(selling, flagged)] = queries.rows(connection, "joined/flagged_sales", first_date=first, last_date=last)
-        if flagged >= max(_FEWEST_FLAGS, _NEARLY_ALL * selling):
-            raise InputError(
-                f"{self.name} says that the shelf was empty for {flagged:,} of the {selling:,} weekly figures with "
-                "sales. Are in_stock and out_of_stock the wrong way round? Nothing was loaded."
-            )
 
     def encoded(self, ids: Ids) -> Self:
         """An empty cell, or no such column, stands for every store or product."""

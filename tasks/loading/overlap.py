@@ -1,16 +1,19 @@
 """Whether a table's figures add to the earlier ones for the same dates, stores and products, or take their place.
 
 A table takes the place of the loads that it restates, and adds to all others. It restates a load if it has that load's
-source, repeats most of its figures, or corrects a few of them. Where the figures do not tell, the user is asked.
+source, repeats its figures beyond chance, or is named as a correction. Where nothing tells, the user is asked.
 """
 
 import json
+import math
 import re
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
+import polars as pl
 from duckdb import DuckDBPyConnection
 
 from casp.errors import InputError
@@ -23,8 +26,10 @@ from tasks.sources.problems import count
 
 _BEYOND_CHANCE = 10  # so many equal figures are no coincidence
 _MOST = 0.75  # two tills' small counts are often equal by chance, but not this often
-_FEW_FIGURES, _FEW_SHARE = 20, 0.05
-_SAYS_CORRECTION = re.compile(r"(?<![a-z])(fix(e[sd])?(?![a-z])|correct|amend|revis|v\d)")
+_ODDS = 1000  # against chance, for equal figures to show a copy
+_SAMPLED_FIGURES = 100_000
+_SAYS_CORRECTION = re.compile(r"(?<![a-z])((fix(e[sd])?|corr)(?![a-z])|correct|a?mend(ed|ment)|revis|restat)")
+_VERSION = re.compile(r"[\W_]*(?<![a-z])v\d+")
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,14 @@ def could_be_mends(connection: DuckDBPyConnection, staged: Staged) -> bool:
     return bool(staged.rows_by_date.total() <= bad_rows)
 
 
+def _is_named_as_correction(name: str, other: Earlier, *, came_together: bool) -> bool:
+    """The sheets of one corrected workbook do not correct each other, and web_v2 is no version of shop."""
+    ours, theirs = (PurePath(source).name.lower() for source in (name, other.source))
+    if _SAYS_CORRECTION.search(ours):
+        return not (came_together and _SAYS_CORRECTION.search(theirs))
+    return ours != theirs and _VERSION.sub("", ours) == _VERSION.sub("", theirs) and bool(_VERSION.search(ours))
+
+
 class Judge:
     """Compares the view `incoming` with the earlier loads. `given` is this command's --overlap."""
 
@@ -87,7 +100,10 @@ class Judge:
         given: Overlap | None,
         usual: Overlap | None,
         first_id: int,
+        *,
+        is_named_alone: bool,
     ) -> None:
+        self._is_named_alone = is_named_alone
         self._connection, self._staged, self._given, self._option = connection, staged, given, given or usual
         self._first_id = first_id  # of this command's loads
         self._dates = {"first_date": min(staged.rows_by_date), "last_date": max(staged.rows_by_date)}
@@ -129,7 +145,8 @@ class Judge:
         staged = self._staged
         if corrector.source == staged.name or self._given == "replace":
             return True
-        is_old_file = staged.written_ns is not None and staged.written_ns == first.written_ns
+        # A glob or a drop folder sweeps old files in with the rest, but one that is named alone may be wanted back.
+        is_old_file = not (self._is_named_alone or staged.from_database) and staged.written_ns == first.written_ns
         if self._option == "keep" or is_old_file or 2 * corrector.figures <= staged.figures:
             return False
         if first.source == staged.name and (brings_more or staged.from_database):
@@ -149,7 +166,7 @@ class Judge:
             return Verdict()
         marks = queries.drivers(staged.columns.values())
         [(sales, same, figures, loads)] = queries.rows(self._connection, "overlap/same_days", marks, **staged.reach)
-        if same < _BEYOND_CHANCE or 2 * same <= sales:
+        if same < _BEYOND_CHANCE or 2 * same <= sales or not self._beats_chance(same, sales):
             return Verdict()
         self._rows("skip_same_days")
         return Verdict(versions=set(loads), skipped=figures)
@@ -190,7 +207,30 @@ class Judge:
 
     def _is_copied(self, load: Earlier, agreement: Agreement) -> bool:
         is_part = self._given == "add" or (self._option == "add" and agreement.agreeing < _BEYOND_CHANCE)
-        return agreement.agrees and not (is_part or self._is_labelled_apart(load))
+        if not agreement.agrees or is_part or self._is_labelled_apart(load):
+            return False
+        is_exact = agreement.agreeing == agreement.ours == agreement.theirs
+        extends = is_exact and agreement.agreeing >= _BEYOND_CHANCE and self._dates["last_date"] > load.last_date
+        is_plain = agreement.by_time or extends or self._option == "replace"
+        return is_plain or self._beats_chance(agreement.agreeing, min(agreement.ours, agreement.theirs))
+
+    def _beats_chance(self, equal: int, figures: int) -> bool:
+        """Whether two sources that only sell alike would hardly have so many equal figures.
+
+        With a share s of equal figures and a chance p for each, the odds are at least exp(figures * KL(s, p)). The
+        share must also be nearer to 1 than to p, since figures of one product are more alike than those of all.
+        """
+        share, chance = min(equal / figures, 1), self._chance_of_equal
+        if 2 * share <= 1 + chance:
+            return False
+        sides = ((share, chance), (1 - share, 1 - chance))
+        return figures * sum(seen * math.log(seen / due) for seen, due in sides if seen) >= math.log(_ODDS)
+
+    @cached_property
+    def _chance_of_equal(self) -> float:
+        """For two of the table's figures, drawn at random."""
+        sample = self._staged.scan().select("units").filter(pl.col("units") != 0).head(_SAMPLED_FIGURES).collect()
+        return float(((sample["units"].unique_counts() / max(sample.height, 1)) ** 2).sum()) or 1.0
 
     def _is_labelled_apart(self, load: Earlier) -> bool:
         """Equal or few figures are no sign of a copy or a correction if the files say that they are of two tills."""
@@ -221,30 +261,30 @@ class Judge:
         is_comparable = agreement.by_time or staged.row_kind == load.row_kind != "items"
         if is_comparable and not self._is_labelled_apart(load):
             is_earlier = load.load_id < self._first_id
-            was_provisional = is_earlier and not agreement.by_time and min(rival.dates) >= load.loaded_on
-            rolls_on = repeated > rival.figures and (staged.from_database or family(load.source) == family(staged.name))
-            says_so = _SAYS_CORRECTION.search(PurePath(staged.name).name.lower())
-            if was_provisional or rolls_on or says_so or self._is_patch(load, rival, agreement):
+            is_same_feed = staged.from_database or family(load.source) == family(staged.name)
+            goes_on = is_earlier and is_same_feed and self._dates["last_date"] > load.last_date
+            was_provisional = goes_on and not agreement.by_time and min(rival.dates) >= load.loaded_on
+            rolls_on = is_same_feed and repeated > rival.figures
+            cancels = staged.ranges["first_units"] == staged.ranges["last_units"] == 0
+            says_so = cancels or _is_named_as_correction(staged.name, load, came_together=not is_earlier)
+            # A name does not say whether it corrects one part or their total.
+            if was_provisional or rolls_on or (says_so and not self._has_parts(load)):
                 return False
         _, day, store, product, theirs, ours = rival.example
         example = f"on {day}, store {store} sold {ours:,.12g} of {product} by the one and {theirs:,.12g} by the other"
         raise self._question(load, f"both have {count(rival.figures, 'figure')}: {example}")
 
-    def _is_patch(self, load: Earlier, rival: Rival, agreement: Agreement) -> bool:
-        """A few figures, most of which the other has too."""
-        if 2 * agreement.shared < agreement.ours:
-            return False
-        [(around,)] = self._rows("figures_on", **self._dates, dates=rival.dates)
-        if rival.figures <= _FEW_FIGURES and 2 * rival.figures < around:
-            return True
-        return bool(rival.figures <= _FEW_SHARE * around or (rival.figures == 1 and load.load_id < self._first_id))
+    def _has_parts(self, load: Earlier) -> bool:
+        lineage = Lineage(other for other in self.loads.values() if other.row_kind != "returns")
+        parts = lineage.parts(lineage.names([load.source]))
+        return any(other.source in parts and other.row_kind != "returns" for other in self.loads.values())
 
     def _question(self, load: Earlier, finding: str) -> InputError:
         other = load.source if load.load_id >= self._first_id else f"load {load.load_id} ({load.source})"
         return InputError(
             f"{self._staged.name} and {other} {finding}. Give --overlap add if they are parts that add up, such as two "
-            "tills, or --overlap replace if the first corrects the second. The answer is remembered for this source. "
-            "Nothing was loaded."
+            "tills, or --overlap replace if the first corrects or repeats the second. The answer is remembered for "
+            "this source. Nothing was loaded."
         )
 
     def _rows(self, name: str, **parameters: object) -> list[Any]:

@@ -55,6 +55,7 @@ def prepare(workspace: Workspace, request: LoadRequest, settings: Settings, fold
         encoding = Encoding(Ids(connection, "store"), Ids(connection, "product"), DriverColumns(connection))
     chosen = choose_files(root, request, source, held)
     layout = _with_levels(held.layout.told(request.stated, settings.schedule.timezone), request.stated, held, chosen)
+    layout = layout.model_copy(update={"unended": sorted({*layout.unended, *chosen.unended})})
     prepared = Prepared(request, held, layout, encoding, pulled_files=list(chosen.pulled.values()), notes=chosen.notes)
 
     _read_masters(prepared, chosen, root)

@@ -131,6 +131,7 @@ class Layout(BaseModel):
     subtotals: dict[str, bool] = {}  # "store=North", or an id of either kind -> whether it is the sum of others
     decimals: dict[str, DecimalMark] = {}  # by the dialect of the tables for which a mark was stated
     beside_constants: list[str] = []  # the unused columns of those sales for which a constant was stated
+    unended: list[str] = []  # families of pulled files that are whole without a last line end
     joined: list[str] = []  # the drivers that come in a file of their own
 
     @classmethod

@@ -51,7 +51,7 @@ def test_a_week_in_two_files_adds_up_and_a_day_sent_again_replaces_itself(shop):
     load(shop, write(shop, "a.csv", days(range(10)), DAILY))
     assert stored(shop) == [(week(0), "a", "cola", 7)]
     load(shop, write(shop, "b.csv", days(range(10, 14)), DAILY))
-    [again] = load(shop, write(shop, "c.csv", days([9], units=5), DAILY))
+    [again] = load(shop, write(shop, "fix.csv", days([9], units=5), DAILY))
     assert counts(again) == (0, 1, 0, 0)
     assert stored(shop) == [(week(0), "a", "cola", 7), (week(1), "a", "cola", 11)]
 

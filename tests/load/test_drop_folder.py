@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from casp.errors import InputError
 from tasks.loading import prepare
 from tasks.loading.undo import undo_load
 from tasks.sources.problems import SourceDownError
@@ -13,7 +14,7 @@ from tests.load.helpers import counts, grid, load, stored, week, write
 
 def test_files_are_read_oldest_first_and_once_and_the_others_are_named(shop, capsys):
     os.utime(write(shop, "incoming/z.csv", grid([0, 1])), (1, 1))
-    write(shop, "incoming/a.csv", [(week(1), "a", "cola", 5)])
+    write(shop, "incoming/fix.csv", [(week(1), "a", "cola", 5)])
     for ignored in (".hidden.csv", "~$open.xlsx", "b.csv.part"):
         write(shop, f"incoming/{ignored}", ["nonsense"])
     assert [counts(loaded) for loaded in load(shop)] == [(10, 0, 0, 0), (0, 1, 0, 0)]
@@ -53,9 +54,12 @@ def test_a_file_that_is_still_being_written_is_waited_for(shop, monkeypatch):
         load(shop)
 
     def finish(*_):
-        path.write_text(path.read_text() + "12\n")
+        path.write_text(path.read_text() + f"{week(2)},a,cola,112\n")
 
     os.utime(path, (1, 1))
+    with pytest.raises(InputError, match=r"may have been cut short.*casp load incoming/a\.csv"):
+        load(shop)
+    path.write_text(path.read_text().removesuffix(f"{week(2)},a,cola,1"))
     with monkeypatch.context() as patch:
         patch.setattr(prepare, "merge_repeats", finish)
         patch.setattr(prepare, "refuse_if_too_bad", lambda *_: None)
@@ -63,6 +67,27 @@ def test_a_file_that_is_still_being_written_is_waited_for(shop, monkeypatch):
             load(shop)
     load(shop)
     assert stored(shop) == [*grid([0, 1]), (week(2), "a", "cola", 112)]
+
+
+def test_a_source_that_ends_no_last_line_is_vouched_for_once(shop):
+    for name, weeks in (("incoming/week-1.csv", [0, 1]), ("incoming/week-2.csv", [2, 3])):
+        path = write(shop, name, grid(weeks))
+        path.write_text(path.read_text().rstrip())
+        if 0 in weeks:
+            load(shop, name)
+            assert load(shop) == []
+    os.utime(path, (1, 1))
+    load(shop)
+    assert stored(shop) == grid(range(4))
+
+
+def test_an_earlier_version_that_is_put_back_with_its_old_time_is_read_again(shop):
+    right, wrong = grid([0, 1]), [(*key, 10 * units) for *key, units in grid([0, 1])]
+    for rows, written in ((right, 1), (wrong, 2), (right, 1)):
+        os.utime(write(shop, "incoming/a.csv", rows), (written, written))
+        load(shop)
+        assert stored(shop) == rows
+    assert load(shop) == []
 
 
 def test_the_configured_stores_file_comes_back_after_the_first_pull_is_undone(shop):

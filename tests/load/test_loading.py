@@ -133,6 +133,14 @@ def test_a_store_that_the_stores_file_lacks_is_kept_and_named(shop, capsys):
     assert stored(shop) == ROWS
 
 
+def test_flags_in_the_sales_that_call_nearly_all_shelves_empty_are_refused_unless_it_is_brief(shop):
+    header = "week,store,product,units,out_of_stock"
+    with pytest.raises(InputError, match="the wrong way round"):
+        load(shop, write(shop, "a.csv", [(*row, "yes") for row in ROWS], header))
+    load(shop, write(shop, "a.csv", [(*row, "yes") for row in grid([1, 2], "abcdefghijkl")], header))
+    assert query(shop, "select count(*) from sales where out_of_stock") == [(24,)]
+
+
 def test_a_store_can_move_but_not_be_in_two_chains(shop):
     load(shop, stores=str(write(shop, "stores.csv", [("a", "NA"), ("b", "NA")], "store,chain")))
     with pytest.raises(InputError, match=r"rows that disagree \(rows 2, 3\)"):

@@ -80,7 +80,7 @@ def test_exports_whose_hours_overlap_count_each_sale_once_and_one_sale_can_be_co
     load(shop, write(shop, "a.csv", sales[:48], DAILY), write(shop, "b.csv", sales[27:], DAILY))
     assert stored_days(shop) == by_day(sales)
     sales[5] = (*sales[5][:3], 40)
-    load(shop, write(shop, "c.csv", sales[5:6], DAILY))
+    load(shop, write(shop, "fix.csv", sales[5:6], DAILY))
     assert stored_days(shop) == by_day(sales)
 
 
@@ -99,7 +99,7 @@ def test_a_mended_till_row_adds_to_its_day_once(shop, shape):
     first, *others = sales = shape(till(1))
     load(shop, write(shop, "a.csv", [(*first[:3], "two"), *others], DAILY))
     for name in ("mended.csv", "again.csv"):
-        load(shop, write(shop, name, [first], DAILY))
+        load(shop, write(shop, name, [first], DAILY), overlap="replace" if name == "again.csv" else None)
         assert stored_days(shop) == by_day(sales)
     assert list_quarantine(shop).is_empty()
     load(shop, write(shop, "a.csv", sales, DAILY))
@@ -151,6 +151,35 @@ def test_files_that_name_two_channels_are_taken_for_no_copy_or_correction(shop, 
         load(shop, write(shop, "b.csv", [(*row, "web") for row in rows], header))
 
 
+def test_a_small_file_may_be_a_part_or_a_correction_and_is_asked_about(shop):
+    load(shop, write(shop, "shop.csv", ROWS))
+    for name in ("web_v2.csv", "web-1.csv"):
+        with pytest.raises(InputError, match=QUESTION):
+            load(shop, write(shop, name, [(*ROWS[0][:3], 3)]))
+    load(shop, write(shop, "void.csv", [(*ROWS[2][:3], 0)]))
+    load(shop, "web-1.csv", overlap="add")
+    load(shop, write(shop, "web-2.csv", [(*ROWS[1][:3], 4)]))
+    assert [row[3] for row in stored(shop)[:4]] == [1003, 1014, 0, 1030]
+
+
+def test_the_sheets_of_a_corrected_workbook_do_not_correct_each_other(shop):
+    with xlsxwriter.Workbook(shop.root / "corrected.xlsx") as book:
+        frame(ROWS).write_excel(book, "Shop")
+        frame(scaled(ROWS, 2)).write_excel(book, "Web")
+    with pytest.raises(InputError, match=QUESTION):
+        load(shop, "corrected.xlsx")
+
+
+@pytest.mark.parametrize("units", [[4] * 20, [1] * 18 + [2] * 2, [5, 9]], ids=["all alike", "mostly 1", "two"])
+def test_figures_that_may_be_equal_by_chance_are_asked_about(shop, units):
+    rows = [(*row[:3], sold) for row, sold in zip(sorted(ROWS, key=lambda row: row[1]), units, strict=False)]
+    paths = write(shop, "till1.csv", rows), write(shop, "till2.csv", rows)
+    with pytest.raises(InputError, match=QUESTION):
+        load(shop, *paths)
+    load(shop, *paths, overlap="add")
+    assert stored(shop) == sorted(scaled(rows, 2))
+
+
 def test_a_rolling_export_revises_its_last_week(shop):
     load(shop, write(shop, "week-3.csv", grid(range(1, 4))), write(shop, "week-4.csv", grid([4])))
     revised = [*grid([2, 3]), *scaled(grid([4]), 2), *grid([5])]
@@ -169,9 +198,11 @@ def test_a_part_is_taken_in_only_if_nearly_all_figures_have_grown_by_it(shop):
     assert stored(shop) == grown + ROWS[3:]
 
 
-def test_a_few_corrected_totals_replace_all_of_their_parts(shop):
+def test_corrected_totals_replace_all_of_their_parts_when_told(shop):
     load(shop, write(shop, "shop.csv", ROWS), write(shop, "web.csv", ROWS), overlap="add")
-    load(shop, write(shop, "b.csv", [(*ROWS[0][:3], 555)]))
+    with pytest.raises(InputError, match=QUESTION):
+        load(shop, write(shop, "fix.csv", [(*ROWS[0][:3], 555)]))
+    load(shop, "fix.csv", overlap="replace")
     assert stored(shop) == [(*ROWS[0][:3], 555), *scaled(ROWS[1:], 2)]
     for name in ("shop.csv", "web.csv"):
         with pytest.raises(InputError, match=r"since replaced by a total.*casp undo 3"):
@@ -216,9 +247,10 @@ def test_a_file_that_goes_right_wrong_and_right_again_ends_right(shop):
 def test_going_back_to_replaced_figures_under_another_name_is_asked_about(shop):
     load(shop, write(shop, "a.csv", ROWS))
     load(shop, write(shop, "a_v2.csv", scaled(ROWS, 10)))
-    assert "correction by load 2 stands" in load(shop, "a.csv")[0].notes[0]
-    with pytest.raises(InputError, match="--overlap replace to put them back, or --overlap keep"):
-        load(shop, write(shop, "c.csv", ROWS))
+    assert "correction by load 2 stands" in load(shop, "a*.csv")[0].notes[0]
+    for path in ("a.csv", write(shop, "c.csv", ROWS)):
+        with pytest.raises(InputError, match="--overlap replace to put them back, or --overlap keep"):
+            load(shop, path)
     load(shop, "c.csv", overlap="keep")
     assert stored(shop) == scaled(ROWS, 10)
     load(shop, "c.csv", overlap="replace")
@@ -229,7 +261,7 @@ def test_going_back_to_replaced_figures_under_another_name_is_asked_about(shop):
 def test_a_cumulative_file_leaves_a_correction_standing_until_it_changes_that_figure_itself(shop, name):
     first, *others = grid(range(1, 6))
     load(shop, write(shop, "all.csv", ROWS))
-    load(shop, write(shop, "b.csv", [(*first[:3], 555)]))
+    load(shop, write(shop, "fix.csv", [(*first[:3], 555)]))
     assert counts(load(shop, write(shop, name, [first, *others]))[0]) == (5, 0, 20, 0)
     assert stored(shop) == [(*first[:3], 555), *others]
     load(shop, write(shop, name, [(*first[:3], 7), *others]))
@@ -243,7 +275,7 @@ def test_a_correction_outlasts_the_old_file_read_with_a_new_driver(shop):
     path = shop.root / "a.csv"
     frame(ROWS).with_columns(price=pl.lit(2)).write_csv(path)
     load(shop, path)
-    load(shop, write(shop, "b.csv", [(*ROWS[0][:3], 555)]))
+    load(shop, write(shop, "fix.csv", [(*ROWS[0][:3], 555)]))
     os.utime(path)
     load(shop, path, drivers=["price"])
     assert stored(shop, "units, price") == [(*ROWS[0][:3], 555, None), *((*row, 2) for row in ROWS[1:])]

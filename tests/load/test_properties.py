@@ -48,7 +48,7 @@ def test_any_history_of_loads_and_undos_equals_replaying_the_loads_that_stand(sh
 def test_till_rows_dealt_to_overlapping_files_by_day_add_up_to_their_weeks(shop, seed):
     chance = random.Random(seed)
     tills = [
-        (number, store, chance.choice(["cola", "tea"]), chance.randint(-1, 3))
+        (number, store, chance.choice(["cola", "tea"]), chance.randint(-9, 99))
         for number, store, _ in product(range(28), "ab", range(4))
     ]
     files = [set(chance.sample(range(28), 12)) for _ in range(3)]

@@ -1,6 +1,7 @@
--- One row per version of a file that was pulled, with the time at which its latest load was undone, if it was.
+-- One row per file that was pulled: its latest version, with the time at which that was last undone, if it was.
 with versions as (
-    select distinct * from pulled_files
+    select * from pulled_files
+    qualify rowid = max(rowid) over (partition by source)
 )
 
 select
