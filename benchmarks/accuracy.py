@@ -1,75 +1,77 @@
 """CASP on the real panels: against the losses stored with them, its calibration, its parts and the other rules."""
 
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from statistics import geometric_mean
 from typing import Any, get_args
 
 import polars as pl
 
 from benchmarks.bench import Bench
-from benchmarks.panels import QUANTILES, Panel
+from benchmarks.panel_scores import EVERY_HORIZON, Score, coverage
+from benchmarks.panels import LEVELS, QUANTILES, Panel
 from benchmarks.table import Row, Table
 from casp import scoring
 from casp.options import Method, Part
 
-LEVELS = ("store", "chain")
-Losses = dict[tuple[str, float], float]  # by level and quantile
+PEERS = {"the best peer": None, "LightGBM": "LightGBM", "Chronos-2": "Chronos-2"}
+OMISSIONS: dict[str, dict[str, Any]] = {part: {"without": [part]} for part in get_args(Part)} | {
+    "a plan": {"known_drivers": False},
+    "the product master": {"products": None},
+}
 
 
 def run(bench: Bench) -> Iterator[Table]:
     if not (panels := bench.panels[: bench.size(None, quick=1)]):
         return
-    losses = {panel.name: _losses(panel) for panel in panels}
-
-    def by_panel(ratio: Callable[[Panel], float]) -> Row:
-        ratios = {panel.name: ratio(panel) for panel in panels}
-        return ratios | {"all": geometric_mean(ratios.values())}
-
-    def against(peer: str | None) -> Row:
-        return by_panel(lambda panel: _over(losses[panel.name], _stored_losses(panel, peer)))
-
-    def changed(**options: Any) -> Row:
-        return by_panel(lambda panel: _over(_losses(panel, **options), losses[panel.name]))
-
-    peers = {"the best peer": None, "AutoETS": "AutoETS", "LightGBM": "LightGBM"}
-    yield Table("CASP's loss over the peers'", [{"over": name} | against(peer) for name, peer in peers.items()])
-    yield Table("Outcomes at or under each quantile, in percent", [row for p in panels for row in _coverage(p)])
+    scores = {panel.name: Score.of(panel, panel.backtest()) for panel in panels}
+    yield Table(
+        "CASP's loss over the peers'",
+        [{"over": name} | _with_mean({p: s.over(peer) for p, s in scores.items()}) for name, peer in PEERS.items()],
+    )
+    yield Table("Each cell, over its best peer", [_cells(name, score) for name, score in scores.items()])
+    yield Table(
+        "The mean's bias, in percent",
+        [{"level": level} | {p: 100 * s.cell(level)["bias"] for p, s in scores.items()} for level in LEVELS],
+    )
+    yield Table(
+        "Outcomes at or under the 0.95 quantile, in percent",
+        [row for panel in panels for row in _coverage(panel, scores[panel.name])],
+    )
     yield Table(
         "Loss without each part, over the loss with all",
-        [{"without": part} | changed(without=[part]) for part in get_args(Part)]
-        + [{"without": "a plan"} | changed(known_drivers=False)],
+        [{"without": part} | _earned(part, panels, scores) for part in OMISSIONS],
+        "A panel that lacks a part is left out of its row.",
     )
     methods = bench.size(get_args(Method), quick=("casp", "casp-step1"))
     yield Table("Check loss at 0.95 over step 1's", [row for panel in panels for row in _rules(panel, methods)])
 
 
-def _losses(panel: Panel, **options: Any) -> Losses:
-    summary = scoring.summarise(panel.backtest(**options), by=["level"]).filter(pl.col("level").is_in(LEVELS))
-    summed = summary.select("level", "quantile", pl.col("check_loss") * pl.col("rows"))
-    return {(level, quantile): loss for level, quantile, loss in summed.rows()}
+def _with_mean(ratios: dict[str, float]) -> Row:
+    return ratios | {"all": geometric_mean(ratios.values()) if ratios else None}
 
 
-def _stored_losses(panel: Panel, peer: str | None) -> Losses:
-    """One peer's, or the best of each cell."""
-    stored = json.loads((panel.folder / "peers.json").read_text())
-    cells = {(level, quantile): stored[level][str(quantile)] for level in LEVELS for quantile in QUANTILES}
-    return {cell: peers[peer] if peer else min(peers.values()) for cell, peers in cells.items()}
+def _cells(name: str, score: Score) -> Row:
+    cells = {f"{level}, {quantile}": score.cell(level, quantile) for level in LEVELS for quantile in QUANTILES}
+    return {"panel": name} | {title: f"{cell['ratio']:.3f} {cell['peer']}" for title, cell in cells.items()}
 
 
-def _over(losses: Losses, reference: Losses) -> float:
-    return geometric_mean(losses[cell] / reference[cell] for cell in reference)
-
-
-def _coverage(panel: Panel) -> Iterator[Row]:
-    tables = panel.backtest(quantiles=[0.5, 0.8, 0.95, 0.99], horizon=13, lead_time=4)
-    summary, orders = scoring.summarise(tables), scoring.score_orders(tables)
+def _coverage(panel: Panel, score: Score) -> Iterator[Row]:
+    shares = coverage(panel, panel.backtest(**EVERY_HORIZON), score)
     for level in LEVELS:
-        forecasts = summary.filter(level=level)
-        rows = {f"{q}": forecasts.filter(horizon=1, quantile=q) for q in (0.5, 0.8, 0.95, 0.99)}
-        rows |= {f"0.95, week {ahead}": forecasts.filter(horizon=ahead, quantile=0.95) for ahead in (4, 13)}
-        rows["0.95, 4-week order"] = orders.filter(level=level)
-        yield {"panel": panel.name, "level": level} | {name: 100 * row["coverage"].item() for name, row in rows.items()}
+        percents = {kind: 100 * share for (at, kind), share in shares.items() if at == level}
+        yield {"panel": panel.name, "level": level} | percents
+
+
+def _has(panel: Panel, part: str) -> bool:
+    if part == "the product master":
+        return panel.products is not None
+    return bool(panel.drivers) or part not in ("drivers", "a plan")
+
+
+def _earned(part: str, panels: list[Panel], scores: dict[str, Score]) -> Row:
+    """LightGBM forecast every series, so its loss cancels and leaves the ratio of CASP's two."""
+    without = {panel.name: Score.of(panel, panel.backtest(**OMISSIONS[part])) for panel in panels if _has(panel, part)}
+    return _with_mean({name: score.over("LightGBM") / scores[name].over("LightGBM") for name, score in without.items()})
 
 
 def _rules(panel: Panel, methods: tuple[str, ...]) -> Iterator[Row]:

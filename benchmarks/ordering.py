@@ -72,9 +72,8 @@ def _competition(bench: Bench, competition: Competition) -> Iterator[Row]:
 
 
 def _inventory(panel: Panel, weeks: int) -> Row:
-    tables = casp.inventory_backtest(
-        panel.sales, panel.stores, drivers=panel.drivers, weeks=weeks, lead_time=3, service_levels=[0.95], **COSTS
-    )
+    arguments: dict[str, Any] = {"drivers": panel.drivers, "products": panel.products, "weeks": weeks, "lead_time": 3}
+    tables = casp.inventory_backtest(panel.sales, panel.stores, service_levels=[0.95], **arguments, **COSTS)
     by_cost, by_level = (tables.savings().filter(aim=aim).row(0, named=True) for aim in ("as set", "service level"))
     return (
         {"panel": panel.name}
@@ -91,7 +90,7 @@ def _gate(panel: Panel, origins: int) -> Row:
         origin = panel.sales["week"].sort()[-1] - timedelta(weeks=2 + 7 * back)
         plan = panel.sales.filter(pl.col("week") > origin).select("week", "store", "product", *panel.drivers)
         arguments: dict[str, Any] = {"drivers": panel.drivers, "as_of": origin, "stock": stock, "lead_time": 2}
-        arguments |= {"plan": plan if panel.drivers else None}
+        arguments |= {"plan": plan if panel.drivers else None, "products": panel.products}
         mistyped = pl.col("units") * pl.when(week=origin).then(12).otherwise(1)
         right, wrong = (
             casp.forecast(sales, panel.stores, **arguments).order_lines

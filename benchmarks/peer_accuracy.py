@@ -9,8 +9,8 @@ from statistics import geometric_mean
 import polars as pl
 
 from benchmarks.bench import Bench
-from benchmarks.panels import QUANTILES, SCORED_WEEKS, Panel
-from benchmarks.peers.backtests import peer_forecasts
+from benchmarks.panels import LEVELS, QUANTILES, SCORED_WEEKS, Panel
+from benchmarks.peers.backtests import origins, peer_forecasts
 from benchmarks.peers.series import KEY, LATER_WEEK, LEAD_TIME, NEXT_WEEK, ORDER, TARGETS
 from benchmarks.table import Row, Table
 from casp.scoring.losses import check_loss
@@ -71,31 +71,29 @@ def _casp_forecasts(panel: Panel, weeks: int) -> pl.DataFrame:
 
 
 def _actuals(panel: Panel, weeks: int) -> pl.DataFrame:
-    """The sales of each target that lies wholly within the last `weeks` weeks, in which every series reports."""
-    recent = panel.sales.filter(pl.col("week") > pl.col("week").max() - timedelta(weeks=weeks)).join(
-        panel.stores, "store"
-    )
+    """The sales of each target that lies wholly within the last `weeks` weeks, and after its series' first week."""
+    sales, seen = panel.sales.join(panel.stores, "store"), origins(panel, weeks)[0]
     weekly = pl.concat(
-        recent.group_by("product", "week", level=pl.lit(level), unit=level).agg(pl.col("units").sum())
-        for level in ("store", "chain")
+        sales.group_by("product", "week", level=pl.lit(level), unit=level).agg(pl.col("units").sum())
+        for level in LEVELS
     ).sort("week")
     return pl.concat(
         weekly.select(
             *KEY, "week", target=pl.lit(target), actual=pl.col("units").rolling_sum(len(ahead)).over(KEY)
-        ).filter(pl.col("week") >= pl.col("week").min() + timedelta(weeks=ahead[-1] - 1))
+        ).filter(pl.col("week") >= pl.col("week").min().over(KEY).clip(seen) + timedelta(weeks=ahead[-1]))
         for target, ahead in TARGETS.items()
     )
 
 
 def _losses(panel: Panel, weeks: int, forecasts: pl.DataFrame) -> pl.DataFrame:
-    """Every method must forecast every outcome, once."""
+    """An outcome with no forecast, such as that of a product taken to have ended, counts as a forecast of 0."""
     cell = ["target", "level", "quantile", "method"]
     wanted = _actuals(panel, weeks).join(forecasts.select("quantile", "method").unique(), how="cross")
     pairs = wanted.join(forecasts, [*cell, "product", "unit", "week"], "left", validate="1:1")
-    if len(missing := pairs.filter(~pl.col("forecast").is_finite().fill_null(False))):
-        raise ValueError(f"{panel.name}: {len(missing)} outcomes have no forecast, such as {missing.row(0)}")
+    if len(broken := pairs.filter(~pl.col("forecast").is_finite())):
+        raise ValueError(f"{panel.name}: {len(broken)} forecasts are not finite, such as {broken.row(0)}")
     return (
-        pairs.rename({"forecast": "scored_forecast"})
+        pairs.with_columns(scored_forecast=pl.col("forecast").fill_null(0))
         .group_by(cell)
         .agg(loss=check_loss().sum(), covered=pl.col("actual").le(pl.col("scored_forecast")).mean())
         .sort(pl.col("target").cast(pl.Enum(list(TARGETS))), "level", "quantile", pl.col("method") != CASP, "method")
