@@ -11,7 +11,9 @@ from tasks.warehouse.statements import sql
 from tasks.workspace import Workspace
 
 
-def with_actuals(workspace: Workspace, query: str, runs: Sequence[Run], outcomes: list[Path], path: Path) -> pl.LazyFrame:
+def with_actuals(
+    workspace: Workspace, query: str, runs: Sequence[Run], outcomes: list[Path], path: Path
+) -> pl.LazyFrame:
     """The rows of `sql/runs/<query>.sql`, written to `path` so that they can be read after the lock is let go."""
     with connect(workspace) as connection:
         connection.register("outcomes", read_files(connection, outcomes))

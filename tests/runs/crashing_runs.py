@@ -8,8 +8,9 @@ import threading
 from contextlib import nullcontext
 from itertools import count
 
-import casp.engine  # noqa: F401
-import schemas.outputs  # noqa: F401
+import lightgbm  # noqa: F401  Imported once here, and not in every fork.
+import matplotlib.figure  # noqa: F401
+
 from flows.backtest import backtest_flow
 from flows.forecast import forecast_flow
 from tasks.executors import InProcess
