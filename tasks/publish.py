@@ -105,6 +105,7 @@ def finish(work: Work, stored: Stored) -> Any:
             say(f"Note: {note}")
     if held := work.order_lines()["held"].count():
         troubles.append(f"{held_summary(held)} The report and `casp held` list them.")
+    troubles = troubles if run.is_current else []  # Nobody is waiting for a trial's orders.
     fallbacks = results.fallbacks()
     if fallbacks.height:
         trouble = f"{fallbacks.height} of {run.products} products got a fallback forecast"

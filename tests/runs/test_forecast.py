@@ -171,3 +171,15 @@ def test_a_batch_gets_its_own_rows_of_each_input_and_those_about_every_product(s
     assert_same_across_batches(orders, library_forecast(SALES, overrides=overrides, **inputs).orders)
     assert orders.filter(unit="S0001")["order_up_to"].sum() == 0
     assert orders.filter(unit="depot").height == 3
+
+
+def test_old_stock_gives_no_quantities_and_degrades_a_published_run_but_no_trial(shop, capsys):
+    RETAILER.stock().with_columns(date=WEEKS[-3]).write_csv(shop.root / "stock.csv")
+    state = forecast_flow(str(shop.root), stock="stock.csv", return_state=True)
+
+    assert state.name == "Degraded"
+    assert "No order quantities" in state.message
+    assert published(shop, "forecasts").height
+    assert published(shop, "order_file").is_empty()
+    assert forecast_flow(str(shop.root), stock="stock.csv", publish=False, return_state=True).name == "Completed"
+    assert capsys.readouterr().err.count("Warning: No order quantities") == 2
