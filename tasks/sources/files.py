@@ -16,6 +16,7 @@ import pyarrow as pa
 from casp.errors import InputError
 from tasks.sources import parquet
 from tasks.sources.delimited import open_delimited
+from tasks.sources.partitions import with_folder_keys
 from tasks.sources.table import RawTable, Wanted
 from tasks.sources.workbook import open_workbook
 
@@ -80,7 +81,7 @@ def open_file(path: Path, name: str, wanted: Wanted, encoding: str | None, sheet
             return open_workbook(path, name, wanted, sheet)
         if path.suffix.lower() in (".zip", ".json", ".pdf"):
             raise InputError(f"{name}: casp reads CSV and TSV (also gzipped), Parquet and Excel files.")
-        return [open_delimited(path, name, wanted, encoding)]
+        return [with_folder_keys(open_delimited(path, name, wanted, encoding), Path(name), wanted)]
 
 
 @contextmanager

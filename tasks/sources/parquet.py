@@ -1,10 +1,8 @@
 """Parquet files, and data sets: folders of them that make one table, such as sales/product=a/part-0.parquet."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -12,16 +10,16 @@ import pyarrow.parquet as pq
 
 from casp.errors import InputError
 from tasks.sources import typed
+from tasks.sources.partitions import folder_keys, repeated
 from tasks.sources.table import BLOCK_ROWS, Block, RawTable
 
 ENDINGS = {".parquet", ".pq"}
 _ROWS_FOR_A_DICTIONARY = 10_000
-_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def data_set_of(path: Path) -> Path:
     """The folder of the data set that a file belongs to, or else the file itself."""
-    partitions = len(_partitions(path))
+    partitions = len(folder_keys(path))
     is_part = path.suffix.lower() in ENDINGS and (partitions or path.parent.suffix.lower() in ENDINGS)
     return path.parents[partitions] if is_part else path
 
@@ -41,7 +39,7 @@ def open_parquet(path: Path, name: str) -> RawTable:
     with parts[0].open("rb") as file:
         header = pq.read_schema(file).names
     # The folders above the workspace, which its name leaves out, say nothing about the rows.
-    header += [key for key in _partitions(Path(name) / parts[0].relative_to(path)) if key not in header]
+    header += [key for key in folder_keys(Path(name) / parts[0].relative_to(path)) if key not in header]
 
     def blocks(columns: list[int]) -> Iterator[Block]:
         last_row = 0
@@ -54,13 +52,8 @@ def open_parquet(path: Path, name: str) -> RawTable:
     return RawTable(name, header, blocks, "parquet")
 
 
-def _partitions(path: Path) -> dict[str, str | None]:
-    folders = (folder.name.partition("=") for folder in takewhile(lambda folder: "=" in folder.name, path.parents))
-    return {unquote(key): None if value == _NULL else unquote(value) for key, _, value in folders}
-
-
 def _batches(path: Path, columns: list[str], name: str) -> Iterator[list[Any]]:
-    partitions = _partitions(path)
+    partitions = folder_keys(path)
     with path.open("rb") as file:
         footer = pq.read_metadata(file)
         schema = footer.schema.to_arrow_schema()
@@ -73,13 +66,9 @@ def _batches(path: Path, columns: list[str], name: str) -> Iterator[list[Any]]:
         parquet = pq.ParquetFile(file, metadata=footer, read_dictionary=coded, pre_buffer=False, buffer_size=1 << 20)
         for batch in parquet.iter_batches(BLOCK_ROWS, columns=own):
             yield [
-                batch.column(column) if column in own else _repeated(partitions[column], batch.num_rows)
+                batch.column(column) if column in own else repeated(partitions[column], batch.num_rows)
                 for column in columns
             ]
-
-
-def _repeated(value: str | None, rows: int) -> Any:
-    return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), pa.array([value or ""]))
 
 
 def _gathered(batches: Iterator[list[Any]]) -> Iterator[list[Any]]:

@@ -13,7 +13,7 @@ from casp.inputs.files import ID, NUMBER, SALES, Column
 from tasks.sources.layout import ONLY_STORE, Layout, Stated, plain
 from tasks.sources.problems import some
 from tasks.sources.reader import Reader
-from tasks.sources.subtotals import Kind, Sums
+from tasks.sources.subtotals import Kind, Rows, Sums
 from tasks.sources.table import RawTable, Wanted
 
 _KINDS: tuple[Kind, ...] = ("store", "product")
@@ -148,8 +148,9 @@ class _SalesReader(_FlagReader):
                     left_out[kind].update(frame[kind].filter(is_subtotal).unique())
                     frame = frame.filter(~is_subtotal)
             if frame.height:
+                rows = Rows(frame, self._sums)
                 for sums in self._sums.values():
-                    sums.add(frame)
+                    sums.add(rows)
                 if "units" in self._constants:
                     self._weekdays.update(frame["week"].dt.weekday().unique())
                 yield frame

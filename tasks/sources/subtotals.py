@@ -6,6 +6,7 @@ subtotal, in every one of its rows, that is all but impossible. That finds the s
 a sum of any stores at all, as of a region's in a sorted file, the second sum is also kept in many buckets.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -36,6 +37,17 @@ class Verdict:
     doubts: dict[str, str]  # id -> why it may be a sum
 
 
+class Rows:
+    """A block of sales as arrays, which the sums of its stores and of its products share."""
+
+    def __init__(self, frame: pl.DataFrame, kinds: Iterable[Kind]) -> None:
+        days = frame["week"].to_physical().to_numpy()
+        first = days.min()
+        self.units: Floats = frame["units"].to_numpy()
+        self.day_weights = _weights(pl.int_range(first, days.max() + 1, eager=True)).take(days - first)
+        self.ids = {kind: _coded(frame[kind]) for kind in kinds}
+
+
 class Sums:
     """The two sums of each store, or of each product, in the order in which the table first names them."""
 
@@ -44,34 +56,31 @@ class Sums:
         self._parts: list[pl.DataFrame] = []
         self._buckets: dict[str, Floats] | None = {} if kind == "store" else None
 
-    def add(self, rows: pl.DataFrame) -> None:
-        units, days = rows["units"].to_numpy(), rows["week"].to_physical().to_numpy()
-        first = days.min()
-        weights = _weights(pl.int_range(first, days.max() + 1, eager=True))[days - first]
-        if _OTHER[self._kind] in rows.columns:
-            others, codes = _coded(rows[_OTHER[self._kind]])
-            weights *= _weights(others)[codes]
+    def add(self, rows: Rows) -> None:
+        units, weights = rows.units, rows.day_weights
+        if _OTHER[self._kind] in rows.ids:
+            others, codes = rows.ids[_OTHER[self._kind]]
+            weights = weights * _weights(others).take(codes)
             if (are_labels := others.str.contains(_IS_LABEL)).any():
-                units = units * ~are_labels.to_numpy()[codes]
-        ids, codes = _coded(rows[self._kind])
-        weighted = units * weights
-        self._fill_buckets(ids, codes, weights, weighted)
-        sums = {"rows": None, "units": units, "weighted": weighted}
-        part = pl.DataFrame({"id": ids} | {name: np.bincount(codes, by, len(ids)) for name, by in sums.items()})
+                units = units * ~are_labels.to_numpy().take(codes)
+        ids, codes = rows.ids[self._kind]
+        sums = {"rows": np.bincount(codes, None, len(ids)), "units": np.bincount(codes, units, len(ids))}
+        part = pl.DataFrame({"id": ids, **sums, "weighted": self._add_weighted(ids, codes, units, weights)})
         self._parts.append(part.filter(pl.col("rows") > 0))
         if len(self._parts) > _MOST_PARTS:
             self._parts = [self._table()]
 
-    def _fill_buckets(self, ids: pl.Series, codes: NDArray[np.intp], weights: Floats, weighted: Floats) -> None:
-        """The last bits of a row's weight choose its bucket."""
+    def _add_weighted(self, ids: pl.Series, codes: NDArray[np.intp], units: Floats, weights: Floats) -> Floats:
+        """Each id's second sum in this block. The last bits of a row's weight choose its bucket."""
         if self._buckets is None or max(len(ids), len(self._buckets)) > _MOST_BUCKETED:
             self._buckets = None
-            return
-        places = codes * _BUCKETS + (weights.view(np.int64) & (_BUCKETS - 1))
-        for name, sums in zip(
-            ids, np.bincount(places, weighted, len(ids) * _BUCKETS).reshape(len(ids), -1), strict=True
-        ):
-            self._buckets[name] = self._buckets.get(name, 0) + sums
+            return np.asarray(np.bincount(codes, units * weights, len(ids)), np.float64)
+        places = weights.view(np.int64) & (_BUCKETS - 1)
+        places += codes * _BUCKETS
+        buckets = np.bincount(places, units * weights, len(ids) * _BUCKETS).reshape(len(ids), -1)
+        for name, sums in zip(ids, buckets, strict=True):
+            self._buckets[name] = self._buckets.get(name, np.zeros(_BUCKETS)) + sums
+        return np.asarray(buckets.sum(axis=1), np.float64)
 
     def verdict(self) -> Verdict:
         """An id is taken for a sum if its name and its figures agree, or if a store's figures are convincing."""

@@ -141,6 +141,15 @@ def test_flags_in_the_sales_that_call_nearly_all_shelves_empty_are_refused_unles
     assert query(shop, "select count(*) from sales where out_of_stock") == [(24,)]
 
 
+def test_text_files_take_the_columns_that_they_lack_from_their_folders(shop):
+    rows = grid(range(2), products=("cola", "tea"))
+    for (name,), part in frame(rows).group_by("product"):
+        (folder := shop.root / f"incoming/year=2024/product={name}").mkdir(parents=True)
+        part.drop("product").write_csv(folder / "part-0.csv")
+    load(shop)
+    assert stored(shop) == rows
+
+
 def test_a_store_can_move_but_not_be_in_two_chains(shop):
     load(shop, stores=str(write(shop, "stores.csv", [("a", "NA"), ("b", "NA")], "store,chain")))
     with pytest.raises(InputError, match=r"rows that disagree \(rows 2, 3\)"):
