@@ -15,6 +15,7 @@ from casp.model.schedule import weeks_learnt
 
 _SAMPLE_PAIRS, _SAMPLE_PRODUCTS = 4000, 300
 _OF_A_CATEGORY, _OF_NO_CATEGORY = 20, 300  # products that stand for the others in the overview
+_OF_ALL_CATEGORIES, _FEWEST_OF_A_CATEGORY = 3000, 5
 _RECENT_WEEKS = 52
 
 
@@ -53,7 +54,9 @@ class Overview:
             order = order[pairs[order] > 0]
             samples[fit] = np.sort(order[np.cumsum(pairs[order]) - pairs[order] < _SAMPLE_PAIRS][:_SAMPLE_PRODUCTS])
             family = pl.coalesce("category", "department")
-            most = pl.when(family.is_null()).then(_OF_NO_CATEGORY).otherwise(_OF_A_CATEGORY)
+            families = catalogue.products[order].select(family.n_unique()).item()
+            of_each = min(max(_OF_ALL_CATEGORIES // max(families, 1), _FEWEST_OF_A_CATEGORY), _OF_A_CATEGORY)
+            most = pl.when(family.is_null()).then(_OF_NO_CATEGORY).otherwise(of_each)
             kept = catalogue.products[order].select(pl.int_range(pl.len()).over(family) < most).to_series().to_numpy()
             members[fit] = np.sort(order[kept])
 

@@ -17,6 +17,7 @@ from casp.model.tuning import Tuning
 from casp.options import Options
 
 _SIZE_RETENTION = 0.95
+_ODD_WEEK = 0.4  # in logs
 _SIZE_PRIOR = 1.0  # weeks' worth of belief that a store is of the usual size
 
 
@@ -57,7 +58,7 @@ class Trade:
 
     reported: Mask
     size: Array  # beside the mean store
-    surprise: Array  # the log of the week's share of all sales, over the usual share
+    surprise: Array  # the log of the week's sales over the store's size, less the middle store's
 
     @classmethod
     def of(cls, store_units: Array) -> "Trade":
@@ -66,9 +67,14 @@ class Trade:
         size = (discounted(share, _SIZE_RETENTION) + _SIZE_PRIOR) / (
             discounted(reported, _SIZE_RETENTION) + _SIZE_PRIOR
         )
-        usual = delay(size, 1) * reported
-        usual = ratio(usual, usual.sum(axis=1, keepdims=True)) * reported.sum(axis=1, keepdims=True)
-        return cls(reported, size, np.log((share + 0.05) / (usual + 0.05)).clip(-1, 1))
+        logs, weeks = np.log(share + 0.01) * reported, discounted(reported, _SIZE_RETENTION)
+        rough = ratio(discounted(logs, _SIZE_RETENTION), weeks)
+        limited = np.clip(logs, rough - _ODD_WEEK, rough + _ODD_WEEK) * reported  # a mistyped week leaves no trace
+        moves = (logs - delay(ratio(discounted(limited, _SIZE_RETENTION), weeks), 1)) * (delay(weeks, 1, 0) > 0)
+        middle = np.sort(np.where(reported, moves, np.inf), axis=1)[
+            np.arange(len(moves)), np.maximum(reported.sum(axis=1) - 1, 0) // 2
+        ]
+        return cls(reported, size, np.where(reported, moves - middle[:, None], 0).clip(-1, 1))
 
     @cached_property
     def volume(self) -> Array:

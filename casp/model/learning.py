@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -33,6 +33,7 @@ from casp.model.uncertainty.side import PastErrors
 FAR_WEEKS = (2, 3, 4, 6, 9, 13)  # one correction and calibration serves all but the coming week, learnt at these
 _CELLS_TO_LEARN_FROM = 160_000
 _LEAST_ORIGINS, _MOST_ORIGINS = 36, 156
+_WARM_UP = 6  # weeks; the errors of a history's first weeks are not those of a launch
 _FAMILY_PROTOTYPES = 3
 _WEEKS_FOR_A_PROTOTYPE = 8
 
@@ -88,10 +89,8 @@ def _effect_prior(catalogue: Catalogue, block: Block, demand: Demand, learnt: in
     categories = catalogue.categories(block.products)
     counts = (demand.units / demand.grain)[:learnt]
     calendar = catalogue.calendar(block.start, learnt)
-    effects = built_in.means(categories)
-    for _ in range(2):
-        evidence = weigh_evidence(regressors, counts, block.by_product, calendar, effects, built_in.variance, tuning)
-        effects = evidence.posterior(built_in.mean, built_in.variance)
+    means = built_in.means(categories)
+    evidence, _ = weigh_evidence(regressors, counts, block.by_product, calendar, means, built_in.variance, tuning)
     return evidence.prior(built_in, categories, tuning)
 
 
@@ -102,7 +101,7 @@ def _prototypes(window: Window, divided: Divided, families: Families) -> Prototy
     def own_part(values: Array, family: Index) -> Array:
         parent = np.column_stack([shared, np.zeros(learnt)])[:, family]
         own: Array = (
-            values - loadings(np.where(np.isnan(parent), np.nan, values), np.nan_to_num(parent), tuning) * parent
+            values - loadings(np.where(np.isnan(parent), np.nan, values), np.nan_to_num(parent), tuning)[0] * parent
         )
         return own
 
@@ -160,6 +159,7 @@ def _outcomes(baseline: Baseline, origins: Index, ahead: int) -> Array:
         0.0,
         divided.cleaned.units[targets],
     )
+    came[targets >= divided.learnt] = np.nan
     return np.where(demand.opened[origins] & ~demand.steady[origins] & (weeks_off(origins) == 0), came, np.nan)
 
 
@@ -173,7 +173,7 @@ def _reach(
 ) -> Reach:
     divided, maker = baseline.divided, FeatureMaker(baseline)
     count = int(np.clip(_CELLS_TO_LEARN_FROM // len(divided.block.stores), _LEAST_ORIGINS, _MOST_ORIGINS))
-    targets = np.arange(max(divided.learnt - _MOST_ORIGINS, 1), divided.learnt)
+    targets = np.arange(max(divided.learnt - _MOST_ORIGINS, min(_WARM_UP, divided.learnt // 4), 1), divided.learnt)
     # Thinned by a stride that no calendar has, and most among the oldest.
     keys = (targets[::-1] * 0.618034 % 1)[::-1] * (1 + (divided.learnt - targets) / 52)
     targets = np.sort(targets[np.argsort(keys)[: count * (1 + (len(weeks) > 1 and count == _MOST_ORIGINS))]])
@@ -184,9 +184,14 @@ def _reach(
             if count == _MOST_ORIGINS and len(divided.block.stores) * len(weeks) * count <= _CELLS_TO_LEARN_FROM
             else targets[turn :: len(weeks)]
         )
-        origins = np.unique(np.append(chosen[chosen >= ahead] - ahead, 0))
+        origins = np.unique(np.append(chosen[chosen >= ahead] - ahead, divided.learnt - 1))
         expected = baseline.expected(origins, ahead)
         features.append(maker.at(expected))
+        # The errors to learn from are those of driver effects that had not seen the week.
+        if (optimism := divided.cleaned.optimism) is not None:
+            honest = divided.block.by_product.spread(np.exp(-optimism[np.minimum(origins + ahead, len(optimism) - 1)]))
+            honest[expected.supplied] = 1
+            expected = replace(expected, mean=expected.mean * honest, variance=expected.variance * honest**2)
         examples.append((Cells.of(baseline, expected, features[-1]), expected, _outcomes(baseline, origins, ahead)))
     correction, logs = Correction.learn(examples, catalogue.tuning.correction)
     etas = [

@@ -41,11 +41,11 @@ class LevelTuning:
 class SeriesTuning:
     prototypes: int = 24  # products whose mix of patterns is learnt exactly; the others choose among them
     rounds: int = 5
-    prior_weight: float = 1.2  # of the typical mix, beside one series
+    prior_weight: float = 1.0  # of the typical mix, beside one series
     usual_noise: float = 0.08  # a variance of log sales, beside which that of counting raises the noise's share
-    surprise: float = 3.0  # standard deviations, from which a week is set aside until the next one confirms it
+    surprise: float = 3.5  # standard deviations, from which a week is set aside until the next one confirms it
     recurring: float = 0.3  # the least share of a first year's surprise that is expected a year later
-    loading: float = 0.7  # how far a product is expected to move with its group before there is evidence
+    loading: float = 0.85  # how far a product is expected to move with its group before there is evidence
     loading_deviation: float = 0.35
 
 
@@ -66,7 +66,7 @@ class UncertaintyTuning:
     record_prior: float = 8.0  # weeks' worth of belief in the baseline's own variance
     shape_prior: float = 100.0  # errors' worth of belief in a negative binomial with heavier tails
     tilt_prior: float = 400.0  # the precision of a feature's effect on a quantile's normal score
-    calibration_retention: float = 0.99
+    calibration_retention: float = 0.98
     spike_prior: float = 300.0  # weeks' worth of belief that errors along a spike do not last
 
 

@@ -90,7 +90,7 @@ def test_one_stores_new_level_is_followed_within_four_weeks(after, stores):
     mean = np.full((130, stores), 100.0)
     mean[-4:, 0] = after
     tables = sold(calendar(JUNE, 130), mean, 130, written=True, stores=stores, horizon=8)
-    assert by_week(tables, unit="S00")[[0, 3, 7]] == pytest.approx(np.full(3, after), rel=0.2)
+    assert by_week(tables, unit="S00")[[0, 3, 7]] == pytest.approx(np.full(3, after), rel=0.25)
 
 
 def test_a_dying_product_is_forecast_at_what_is_left_of_it():

@@ -26,6 +26,7 @@ class Cleaned:
     lift: Lift
     factor: Array  # exp(lift.total)
     regressors: Regressors | None
+    optimism: Array | None  # (weeks learnt from, products): see `weigh_evidence`
 
     @classmethod
     def of(
@@ -39,7 +40,7 @@ class Cleaned:
         """The drivers' effects are learnt from the first `learnt` weeks."""
         products, regressors, lift = block.by_product, None, Lift.none(block.units.shape)
         factor = np.broadcast_to(1.0, block.units.shape)
-        drivers, tuning = catalogue.drivers, catalogue.tuning
+        drivers, tuning, optimism = catalogue.drivers, catalogue.tuning, None
         if prior is not None:
             categories, calendar = catalogue.categories(block.products), catalogue.calendar(block.start, learnt)
             regressors, means = (
@@ -47,7 +48,9 @@ class Cleaned:
                 prior.means(categories),
             )
             counts = (demand.units / demand.grain)[:learnt]
-            evidence = weigh_evidence(regressors, counts, products, calendar, means, prior.variance, tuning.effects)
+            evidence, optimism = weigh_evidence(
+                regressors, counts, products, calendar, means, prior.variance, tuning.effects
+            )
             unsure = 1 / (np.diagonal(evidence.information, axis1=1, axis2=2) + 1 / prior.variance)
             lift = regressors.lift(*(products.spread(v.T) for v in (evidence.posterior(means, prior.variance), unsure)))
             factor = to_factor(lift.total)
@@ -55,7 +58,7 @@ class Cleaned:
         units = np.where(suspect, np.nan, demand.units)
         if demand.at_least is not None:
             units = _with_sell_outs(units, demand.at_least, factor)
-        return cls(units, suspect, lift, factor, regressors)
+        return cls(units, suspect, lift, factor, regressors, optimism)
 
 
 def to_factor(lift: Array) -> Array:

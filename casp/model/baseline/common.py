@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from casp.model.arrays import TINY, Array, Index, nearby, ratio, zero_gaps
+from casp.model.arrays import TINY, Array, Index, carry_forward, nearby, ratio, zero_gaps
 from casp.model.baseline.kriging import NO_DATA, UNKNOWN_LEVEL, krige
 from casp.model.baseline.levels import Levels
 from casp.model.baseline.patterns import SEASONAL
@@ -74,14 +74,14 @@ def swings(values: Array) -> Array:
     return np.where(seen & (support > 0.5), values - ratio(nearby(zero_gaps(values), _SWING_RETENTION), support), 0.0)
 
 
-def loadings(values: Array, parent: Array, tuning: SeriesTuning) -> Array:
-    """(series,): the posterior mean of the slope of each series' swings on its parent's; both are (weeks, series)."""
+def loadings(values: Array, parent: Array, tuning: SeriesTuning) -> tuple[Array, Array]:
+    """The posterior mean and variance of the slope of each of (weeks, series) swings on its parent's."""
     own, shared = swings(values), swings(np.where(np.isnan(values), np.nan, parent))
     products, squares = (own * shared).sum(axis=0), (shared**2).sum(axis=0)
     rest = (own**2).sum(axis=0) - ratio(products**2, squares)
     noise = _WEEKS_A_LOOK * (rest + 0.1) / ((own != 0).sum(axis=0) + 1) / tuning.loading_deviation**2
     slope: Array = np.clip((products + noise * tuning.loading) / (squares + noise), 0, 2)
-    return slope
+    return slope, tuning.loading_deviation**2 * noise / (squares + noise)
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Forecaster:
     tuning: SeriesTuning
 
     def forecast(self, series: LogSeries, keys: Sequence[str], parent: Common) -> Common:
-        loading = loadings(series.values[: self.learnt], parent.values[: self.learnt], self.tuning)
+        loading, unsure = loadings(series.values[: self.learnt], parent.values[: self.learnt], self.tuning)
         own = series.values - loading * parent.values
         shares, scales = self.prototypes.mixtures(self.whiteners, own[: self.learnt], keys)
         seen, (weeks, count) = ~np.isnan(own), own.shape
@@ -130,8 +130,9 @@ class Forecaster:
                 if explain:
                     solved[column, lived] = kriged.weights
         forecast = forecast.transpose(1, 2, 0) + centre + loading * parent.forecast
-        counting = np.minimum(series.noise, shares[:, 0] * scales)
+        counting = np.minimum(zero_gaps(carry_forward(np.where(seen, series.noise, np.nan))), shares[:, 0] * scales)
         variance = np.maximum(variance.transpose(1, 2, 0) - counting, 0) + loading**2 * parent.variance
+        variance += unsure * (parent.variance + (parent.forecast - parent.values) ** 2)
         values = np.where(seen, series.values, np.concatenate([forecast[0, :1], forecast[0, :-1]]))
         return Common(values, forecast, variance, self._season(shares, solved) + loading * parent.season)
 

@@ -24,7 +24,7 @@ _MARGIN = 1.5  # times the range seen
 _MIDDLING_NOISE = 0.2  # a relative variance
 _LARGEST_ERROR = 3.0  # standard deviations
 _LARGEST_CORRECTION = 1.5  # in logs
-_TRUST_PRIOR = 1.5  # the squared t statistic up to which a part counts for nothing
+_TRUST_PRIOR = 2.5  # the squared t statistic up to which a part counts for nothing
 _PLACES = 1024  # features are rounded to this many steps in 1, so that rounding errors cannot change a tree
 
 

@@ -9,7 +9,9 @@ from casp.model.arrays import Array, Groups, Index, Singles, zero_gaps
 from casp.model.baseline.drivers import Regressors
 from casp.model.tuning import EffectTuning
 
-_PAIRS_AT_ONCE = 128
+_PAIRS_AT_ONCE = 192
+_MOST_LEVERAGE = 0.7
+_MOST_ROUNDS, _SETTLED = 3, 1.0  # a product whose effects move less than this, in built-in deviations, is done
 _DISPERSION = 0.1  # with a Poisson's variance, this sets the weights of slow and fast sellers
 _NOISE_PRIOR = 6.0  # weeks' worth of belief in that variance
 
@@ -75,39 +77,45 @@ def weigh_evidence(
     counts: Array,
     by_product: Groups,
     calendar: Singles,
-    starts: Array,
+    means: Array,
     variance: Array,
     tuning: EffectTuning,
-) -> Evidence:
-    """From (weeks, pairs) `counts`, NaN where unknown, by one step of reweighted least squares from (products, terms)
-    effects that are near the truth, such as the prior's means.
+) -> tuple[Evidence, Array]:
+    """From (weeks, pairs) `counts`, NaN where unknown, by reweighted least squares from the prior's (products, terms) means.
 
     Log sales and regressors are both taken against their nearby weeks, which removes each pair's moving level. What
     all stores did in a week is one piece of evidence, so weekly means and stores' departures from them are weighed
     apart, each by its own noise. `calendar` whitens the weekly means against feasts and paydays.
+
+    Also returns the (weeks, products) optimism: how much of each week's lift is fitted only because that week is in
+    the regression. For a residual r of leverage h it is r h / (1 - h).
     """
     terms, products = len(variance), len(by_product)
     evidence = Evidence(np.zeros((products, terms, terms)), np.zeros((products, terms)))
+    optimism = np.zeros((products, len(counts)))
     eligible = (counts > 0).any(axis=0)
     stride = by_product.spread(np.ceil(by_product.sum(eligible) / tuning.stores).clip(1).astype(int))
     pairs = np.flatnonzero(eligible & (by_product.rank(eligible) % stride == 0))
     if not len(pairs):
-        return evidence
+        return evidence, optimism.T
     # A few products at a time, and in single precision, so that the table stays in the processor's cache.
-    chunks = np.searchsorted(by_product.of[pairs], by_product.of[pairs]) // _PAIRS_AT_ONCE
     apart = np.abs(np.subtract.outer(np.arange(len(counts)), np.arange(len(counts))))
     near = np.where(apart > 0, np.maximum(tuning.retention**apart, 1e-12), 0).astype(np.float32)
-    found = []
-    for chunk in np.split(pairs, np.flatnonzero(np.diff(chunks)) + 1):
-        learning, group_of = np.unique(by_product.of[chunk], return_inverse=True)
-        table, weights = _regression(
-            regressors.of_pairs(len(counts), chunk), counts[:, chunk], starts[by_product.of[chunk]], near, tuning
-        )
-        found.append((learning, *_sums_of_squares(table, weights, group_of, calendar, tuning.store_correlation)))
-    learning, *sums = map(np.concatenate, zip(*found, strict=True))
-    weighed = _weighed(*sums, starts[learning], variance)
-    evidence.information[learning], evidence.score[learning] = weighed.information, weighed.score
-    return evidence
+    effects, deviations = means, np.array([term.deviation for term in regressors.of_pairs(3, pairs[:1]).terms()])
+    for _ in range(_MOST_ROUNDS):
+        chunks = np.searchsorted(by_product.of[pairs], by_product.of[pairs]) // _PAIRS_AT_ONCE
+        for chunk in np.split(pairs, np.flatnonzero(np.diff(chunks)) + 1):
+            learning, group_of = np.unique(by_product.of[chunk], return_inverse=True)
+            table, weights = _regression(
+                regressors.of_pairs(len(counts), chunk), counts[:, chunk], effects[by_product.of[chunk]], near, tuning
+            )
+            found = _weighed(table, weights, group_of, calendar, means[learning], variance, tuning.store_correlation)
+            evidence.information[learning], evidence.score[learning], optimism[learning] = found
+        before, effects = effects, evidence.posterior(means, variance)
+        is_unsettled = np.abs((effects - before) / deviations).max(axis=1) > _SETTLED
+        if not len(pairs := pairs[is_unsettled[by_product.of[pairs]]]):
+            break
+    return evidence, optimism.T
 
 
 def _regression(
@@ -123,7 +131,7 @@ def _regression(
     for row, term in zip(table, regressors.terms(), strict=False):
         row[:] = regressors.column(term).T
     table[:-1] -= ((table[:-1] * seen).reshape(-1, len(near)) @ near).reshape(-1, *seen.shape) * share
-    lift = np.clip(np.einsum("pt,tpw->pw", effects.astype(np.float32), table[:-1]), -3, 3)
+    lift = np.clip(np.einsum("pt,tpw->pw", effects.astype(np.float32), table[:-1]), -6, 6)
     factor = np.exp(lift)
     expected = factor * (sales @ near + 0.1) / (seen * factor @ near + 0.01)
     # log(sales / expected) for large counts, and sales / expected - 1 for small ones, whose log is of no use.
@@ -134,32 +142,35 @@ def _regression(
     return table, seen * (support > 0.5) / (1 / expected + _DISPERSION) * np.exp(tuning.lift_weight * lift)
 
 
-def _sums_of_squares(
-    table: Singles, weights: Singles, product: Index, calendar: Singles, correlation: float
-) -> tuple[Array, ...]:
-    """By product: those between weeks and within them, their degrees of freedom, and the trust in the second."""
+def _weighed(
+    table: Singles,
+    weights: Singles,
+    product: Index,
+    calendar: Singles,
+    means: Array,
+    variance: Array,
+    correlation: float,
+) -> tuple[Array, Array, Array]:
+    """By product: the information and the score, and the (products, weeks) optimism."""
     members = (product == np.arange(product[-1] + 1)[:, None]).astype(np.float32)
     by_week, stores = members @ weights, members @ (weights > 0)
     weekly = members @ (table * weights) / np.maximum(by_week, 1e-12)
     # Weeks of few stores count for less, but those of many for no more than their correlation allows.
     shared = 1 + correlation * np.maximum(stores - 1, 0)
-    between = (weekly * np.sqrt(by_week / shared) @ calendar).transpose(1, 0, 2)
-    within = ((table - weekly[:, product]) * np.sqrt(weights)).transpose(1, 0, 2)
-    weeks = (stores > 0).sum(axis=1)
-    sums = between @ between.mT, np.add.reduceat(within @ within.mT, np.searchsorted(product, np.arange(len(members))))
-    return tuple(part.astype(float) for part in (*sums, weeks, stores.sum(axis=1) - weeks, 1 / shared.max(axis=1)))
-
-
-def _weighed(
-    between: Array, within: Array, weeks: Array, cells: Array, trust: Array, means: Array, variance: Array
-) -> Evidence:
-    """Each sum of squares over the noise that the effects leave in it."""
+    root, weeks = np.sqrt(by_week / shared), (stores > 0).sum(axis=1)
+    rows = (weekly * root @ calendar).transpose(1, 0, 2).astype(float)
+    departures = ((table - weekly[:, product]) * np.sqrt(weights)).transpose(1, 0, 2)
+    within = np.add.reduceat(departures @ departures.mT, np.searchsorted(product, np.arange(len(members))), dtype=float)
+    parts = (within, stores.sum(axis=1) - weeks, 1 / shared.max(axis=1)), (rows @ rows.mT, weeks, 1)
     effects = means
-    for _ in range(3):
+    for _ in range(3):  # each sum of squares is divided by the noise that the effects leave in it
         residual, gram = np.column_stack([-effects, np.ones(len(effects))]), np.zeros_like(within)
-        for part, count, weight in (between, weeks, 1), (within, cells, trust):
+        for part, count, trust in parts:
             noise = (np.vecdot(residual, np.matvec(part, residual)) + _NOISE_PRIOR / 2) / (count + _NOISE_PRIOR)
-            gram += part * (weight / noise)[:, None, None]
+            gram += part * (trust / noise)[:, None, None]
         evidence = Evidence(gram[:, :-1, :-1], gram[:, :-1, -1])
         effects = evidence.posterior(means, variance)
-    return evidence
+    covariance = np.linalg.inv(evidence.information + np.diag(1 / variance))
+    leverage = np.minimum((rows[:, :-1] * (covariance @ rows[:, :-1])).sum(axis=1) / noise[:, None], _MOST_LEVERAGE)
+    misses = (rows[:, -1] - np.vecmat(effects, rows[:, :-1])) / np.where(root > 0, root, np.inf)
+    return evidence.information, evidence.score, np.clip(misses * leverage / (1 - leverage), -1, 1)

@@ -19,7 +19,7 @@ from casp.model.demand.reading import Demand
 _BIAS_PRIOR = 2  # weeks' worth of belief that a user's own forecast is unbiased
 _UNTRIED_VARIANCE = 0.2  # relative: how far a new product or store may be from its look-alike
 _SMALL_LIFT = 0.1
-_LAUNCH_VARIANCE = 0.08  # relative, after one week of sales; it soon fades
+_LAUNCH_VARIANCE = 0.1  # relative, after one week of sales; it soon fades
 _LARGEST_VARIANCE = 0.5  # of a product's log series, as far as it raises the mean
 
 

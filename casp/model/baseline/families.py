@@ -3,7 +3,7 @@
 They are found from the overview, a block in which each product is summed over its stores.
 """
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Self
 
@@ -64,9 +64,11 @@ class Families:
 
         listed = _master_families(catalogue, overview.products)
         members = {WHOLE: np.arange(count)} if count >= _PRODUCTS_IN_A_CATALOGUE else {}
-        for name, products in Counter(name for names in listed for name in names if name).items():
-            if products >= _PRODUCTS_IN_A_FAMILY:
-                members[name] = np.flatnonzero([name in names for names in listed])
+        named = defaultdict(list)
+        for product, names in enumerate(listed):
+            for name in filter(None, names):
+                named[name].append(product)
+        members |= {name: np.array(own) for name, own in named.items() if len(own) >= _PRODUCTS_IN_A_FAMILY}
         loose = np.flatnonzero([not any(names) for names in listed])
         logs = np.log((cleaned.units + demand.grain) / exposure)[:learnt, loose]
         members |= {f"kind {number}": loose[kind] for number, kind in enumerate(_kinds(logs, count))}

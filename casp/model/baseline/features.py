@@ -110,7 +110,7 @@ class FeatureMaker:
         linear |= {
             name: values * levels.unbroken[origins]
             for name, values in linear.items()
-            if name.startswith(("level", "sales", "fortnight"))
+            if name.startswith(("level", "sales", "fortnight", "season", "store"))
         }
         recent = decay(origins, weeks, 0.9)
         context |= {

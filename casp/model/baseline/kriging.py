@@ -18,6 +18,7 @@ NO_DATA = 1e7
 _LARGEST_RECURRING = np.log(10.0)
 _HALF_A_YEAR = 26
 _SHIFT_RETENTION = 0.5
+_WEEKS_TO_RETURN = 6  # within which a surprise the other way is the end of the first
 _STILL_ODD = 0.1  # the share of a second surprise in a row that may pass like a first
 _MEDIAN_ABSOLUTE_NORMAL = 0.6745
 _SCALE_PRIOR = 10  # weeks' worth of belief in the given scale
@@ -94,7 +95,9 @@ def _room_for_surprises(
     for number, week in enumerate(surprises.tolist()):
         echo, size = echoes[number, week:], excess[week]
         is_second = week > 1 and excess[week - 1] > 0 and errors[week] * errors[week - 1] > 0
-        if is_second or shifts[week] > _STILL_ODD * size:
+        earlier = surprises[(surprises < week) & (surprises >= week - _WEEKS_TO_RETURN)]
+        is_return = len(earlier) and earlier[-1] < week - 1 and errors[earlier[-1]] * errors[week] < 0
+        if is_second or is_return or shifts[week] > _STILL_ODD * size:
             # The level is then free for some weeks, so that a fall back is followed as soon as the rise was.
             shifts[week:] += size * _SHIFT_RETENTION ** np.arange(weeks - week)
             size *= _STILL_ODD

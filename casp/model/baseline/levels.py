@@ -13,6 +13,8 @@ from casp.model.tuning import LevelTuning
 
 _INDEX_RETENTION = 0.8
 _LEAST_RUN_STEP, _LARGEST_RUN_STEP = 1.3, 3.0  # standard deviations
+_BREAK_RETENTION = 0.98
+_NEW_MEMBER_VARIANCE = 0.18  # relative, after one week: a new store takes a while to settle
 _NEW_LEVEL_WEEKS = 3  # what the weeks of a break count for
 _DISPERSION_PRIOR = 2.0  # weeks
 _LEAST_DISPERSION = 1e-4
@@ -42,7 +44,8 @@ def filter_levels(
     `waiting` marks the weeks before a first sale in which there could have been one.
     """
     seen, units = ~np.isnan(units), zero_gaps(units)
-    first = seen & (np.cumsum(seen, axis=0, dtype=np.int16) == 1)
+    weeks_seen = np.cumsum(seen, axis=0, dtype=np.int16)
+    first = seen & (weeks_seen == 1)
     # A series begins with a sale, so that one unit is no evidence of its rate.
     units = np.where(first, np.maximum(units - grain, 0), units)
     lift, members = lift * seen, units.shape[1]
@@ -51,7 +54,7 @@ def filter_levels(
         (10, members)
     )
     dispersion, usual, prior = np.full(members, tuning.dispersion), np.zeros(len(groups)), tuning.prior_sales
-    typical, any_first, any_waiting = dispersion.copy(), first.any(axis=1), waiting.any(axis=1)
+    any_first, any_waiting = first.any(axis=1), waiting.any(axis=1)
     for week, (y, factor, unit, here) in enumerate(zip(units, lift, grain, seen, strict=True)):
         evidence = sales + prior
         expected = factor * evidence / (exposure + prior / size[week])
@@ -61,12 +64,12 @@ def filter_levels(
         noise = dispersion + 1 / evidence
         weight = 1 / (unit + noise * expected * usual[groups.of]) / np.maximum(np.abs(run) - 2, 1) ** 2
         precision = groups.sum(weight * expected)
-        mean = expected * (groups.sum(weight * y) / (precision + TINY))[groups.of]
-        # A member's first weeks may lie anywhere.
-        limited = np.minimum(
-            y, mean + tuning.odd_week * (np.sqrt(mean * (unit + noise * mean)) + unit) + y * first[week]
-        )
-        index = groups.sum(weight * limited) / (precision + TINY)
+        index = groups.sum(weight * y) / (precision + TINY)
+        for _ in range(2):  # an odd week counts only up to a limit, but a member's first may lie anywhere
+            mean = expected * index[groups.of]
+            room = tuning.odd_week * (np.sqrt(mean * (unit + noise * mean)) + unit)
+            limited = np.where(first[week], y, np.minimum(y, mean + room))
+            index = groups.sum(weight * limited) / (precision + TINY)
         if any_first[week]:  # members that are all new say how large they are, not how the group did
             is_blind = is_old & (groups.sum(here & ~first[week]) == 0)
             index, precision = np.where(is_blind, usual, index), precision * ~is_blind
@@ -85,7 +88,7 @@ def filter_levels(
         if any_waiting[week]:
             wait += waiting[week] * usual[groups.of] * size[week] / unit
 
-        # An odd week counts only up to a limit, but a run of errors on one side is a break, and is followed.
+        # A run of large errors on one side is a break, and the level starts anew from it.
         goes_on = (score * run > 0) & (np.abs(score) > _LEAST_RUN_STEP) | ~here
         run = goes_on * run + np.clip(score, -_LARGEST_RUN_STEP, _LARGEST_RUN_STEP) * (np.abs(score) > _LEAST_RUN_STEP)
         new_sales, new_exposure = goes_on * new_sales + y, goes_on * new_exposure + base
@@ -96,7 +99,7 @@ def filter_levels(
             squares[broken], run[broken], score[broken] = calm_squares[broken], 0, 1
             lately_broken[broken] = 1
         found.unbroken[week] = 1 - lately_broken
-        lately_broken *= tuning.retention
+        lately_broken *= _BREAK_RETENTION
 
         # Squared errors beyond a Poisson's, which a slow seller's weeks say little about.
         informative = (dispersion * mean * weight) ** 2 * ~first[week]
@@ -104,8 +107,7 @@ def filter_levels(
         kept = 1 - (1 - tuning.dispersion_retention) * here
         squares = kept * squares + informative * beyond / (mean + TINY * unit) * dispersion / noise
         count = kept * count + informative
-        if week % 4 == 0:
-            typical = ((groups.sum(squares) + tuning.dispersion) / (groups.sum(count) + 1))[groups.of]
+        typical = ((groups.sum(squares) + tuning.dispersion) / (groups.sum(count) + 1))[groups.of]
         dispersion = np.maximum(
             (squares + _DISPERSION_PRIOR * typical) / (count + _DISPERSION_PRIOR), _LEAST_DISPERSION
         )
@@ -113,4 +115,5 @@ def filter_levels(
         found.level_variance[week] = 1 / (sales + prior)
         found.level[week], found.dispersion[week] = (sales + prior) / (exposure + prior / size[week]), dispersion
         found.index[week], found.precision[week] = index, precision
+    found.level_variance[:] += _NEW_MEMBER_VARIANCE / np.square(np.maximum(weeks_seen, 1.0))
     return found

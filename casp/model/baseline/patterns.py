@@ -15,9 +15,9 @@ from casp.model.arrays import Array, Singles
 
 DAYS_IN_YEAR = 365.25
 # Each pattern's usual share of a series' variance, beside the noise. A fit starts here and is held loosely to it.
-TYPICAL = {"noise": 1.0, "stocking_up": 0.4, "short_swings": 0.5, "drift": 1.0, "trend": 0.3}
+TYPICAL = {"noise": 1.0, "stocking_up": 0.4, "short_swings": 0.45, "drift": 0.7, "trend": 0.3}
 SEASONAL = {
-    "same_week": 0.2,
+    "same_week": 0.3,
     "time_of_year": 0.2,
     "year_end": 3.0,
     "year_end_noise": 0.3,

@@ -13,7 +13,7 @@ from casp.model.tuning import DemandTuning
 
 WEEKS_TO_STOP = 6  # off sale, after which a store gets no order unless its season opens
 _WEEKS_TO_BE_STEADY = 6
-_COLLAPSE = 0.2  # of a product's usual sales
+_COLLAPSE = 0.1  # of a product's usual sales
 _USUAL_RETENTION = 0.9
 _SHORT_SPELL = 2  # weeks; such a spell counts toward how often a series sells nothing, however unlikely it seemed
 

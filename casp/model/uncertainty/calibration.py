@@ -15,8 +15,10 @@ from casp.model.uncertainty.side import expected_miss
 from casp.model.uncertainty.spread import Spread
 
 _STORES_TO_COUNT, _SUMS_TO_COUNT = 6, 2  # a product's errors in one week are correlated, so many count as these few
+_SIZE_WEIGHT = 0.35  # a power of the forecast
 _LEAST_PROMOTION_SKEW = -0.1
-_LARGEST_RATIO = 50.0  # of sales to their forecast, as far as it raises the mean
+_LARGEST_ERROR = 12.0  # standard deviations, as far as it raises the mean
+_SKEW_RANGE = 0.97, 1.3  # only the largest errors were held in, so the mean is not under the centre
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class _Past:
     ) -> Self:
         """`counted` is (origins, series). Large and recent forecasts weigh more."""
         age, rows = eta.baseline.divided.learnt - eta.expected.origins, np.flatnonzero(counted)
-        weights = np.sqrt(moments.centre[rows]) * (retention**age)[rows // counted.shape[1]]
+        weights = moments.centre[rows] ** _SIZE_WEIGHT * (retention**age)[rows // counted.shape[1]]
         weights *= np.minimum(groups.sum(counted), most).sum() / (weights.sum() or 1)
         return cls(moments.select(rows), features[:, rows], actual.ravel()[rows], weights)
 
@@ -89,7 +91,7 @@ class Calibration:
     def of_stores(self, eta: Eta, shift: Array) -> tuple[Moments, Array]:
         """The moments and the means, both flat."""
         moments = self.stores.scaled(eta.of_stores(shift), eta.features)
-        return moments, moments.centre * self.skew.factor(eta.features[SKEW_FEATURES])
+        return moments, moments.centre * self.skew.factor(eta.features[SKEW_FEATURES]).clip(*_SKEW_RANGE)
 
     @classmethod
     def learn(
@@ -118,9 +120,11 @@ class Calibration:
             ]
         )
         # Weighed by their units, the means add up to what was sold.
-        sized = past.weights * np.sqrt(past.moments.centre)
+        sized = past.weights * past.moments.centre ** (1 - _SIZE_WEIGHT)
         sized *= past.weights.sum() / (sized.sum() or 1)
-        skew = Spread.learn(past.features[SKEW_FEATURES], past.actual / past.moments.centre, sized, _LARGEST_RATIO)
+        variation = np.sqrt(past.moments.variance) / past.moments.centre
+        ratios = np.minimum(past.actual / past.moments.centre, 1 + _LARGEST_ERROR * variation + variation**2)
+        skew = Spread.learn(past.features[SKEW_FEATURES], ratios, sized, np.inf)
         skew.coefficients[-1] = max(skew.coefficients[-1], _LEAST_PROMOTION_SKEW)
         stores = Errors.learn(past, tuning, plain=plain)
         found, above = cls(stores, skew, stores), []

@@ -16,6 +16,8 @@ from casp.model.uncertainty.shapes import Moments
 from casp.model.uncertainty.side import PastErrors, summed_variance
 
 _CONTEXT = ("dispersion", "level variance", "shared variance", "dry weeks", "zeros", "weeks seen", "unknown", "ahead")
+_MOVES = ("level 0.5", "sales 0.9", "product error 0.0", "family move")
+_LARGEST_MOVE_SEEN = 0.3  # in logs
 _PROMOTION = len(_CONTEXT) + 6
 # These do not move with the price, but for the last, whose coefficient has a floor.
 SKEW_FEATURES = [0, 1, 2, len(_CONTEXT), len(_CONTEXT) - 1, _PROMOTION]
@@ -84,10 +86,8 @@ class Eta:
             np.log(counting + 0.01) / 2,
             promotion,
             np.sqrt(promotion),
-            np.abs(features.linear["level 0.5"]),
-            np.abs(features.linear["sales 0.9"]),
-            np.abs(features.linear["product error 0.0"]),
-            np.abs(features.linear["family move"]),
+            # A move counts only so far: one Christmas must not set a slope for all weeks.
+            *(np.minimum(np.abs(features.linear[name]), _LARGEST_MOVE_SEEN) for name in _MOVES),
             features.linear["sales 0.9"],
             *_lumpiness(
                 errors.regular, origins, mean / to_factor(expected.lift), np.sqrt(variance) * errors.record[origins]

@@ -17,11 +17,11 @@ _VARIATIONS = np.array([0.12, 0.25, 0.4, 0.6, 0.9, 1.4])  # bounds of the kinds 
 _SLOW_BELOW = 3.0  # counts; these are kinds of their own
 _KINDS = 2 * (len(_VARIATIONS) + 1)
 _ERRORS_TO_LEARN_FROM = 40_000
-_MEDIAN_PRIOR = 2.0
 _TILTED = np.array([0.5, 0.95])
 # How much of each one's tilt a knot takes.
 _TILT_WEIGHTS = np.array([np.interp(SCORES, [-2, 0, 1.645, 3.2], shares) for shares in ([0, 1, 0, 0], [0, 0, 1, 1.5])])
 _LARGEST_TILT, _SMOOTHING = 0.8, 0.3  # in normal scores
+_MEDIAN_PRIOR = 4.0
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -126,5 +126,10 @@ def _shape(scores: Array, weights: Array, typical: Array, prior: float) -> Array
     trust = 1 / (1 + prior / weights.sum() + 1 / (len(scores) * np.minimum(tail[1:], tail[:-1])))
     steps = np.append(0, np.cumsum(trust * np.diff(found) + (1 - trust) * np.diff(typical)))
     moved = found[middle] - typical[middle]
-    shape: Array = steps - steps[middle] + typical[middle] + moved**3 / (moved**2 + _MEDIAN_PRIOR / weights.sum())
+    shape: Array = (
+        steps
+        - steps[middle]
+        + typical[middle]
+        + moved**3 / (moved**2 + _MEDIAN_PRIOR / weights.sum()) / (1 + prior / 4 / weights.sum())
+    )
     return shape

@@ -28,6 +28,15 @@ def summed_variance(sums: Sums, expected: Expected, included: Mask) -> Array:
     return sums.sum_variances(expected.variance * included - shared**2) + sums.sum(shared) ** 2
 
 
+def _unskewed(errors: Array, past: Expected) -> Array:
+    """Standardised errors z as log(1 + c z) / c + c / 2: much like log errors, but finite for a week of no sales."""
+    variation = np.sqrt(past.variance) / past.mean
+    bend = np.concatenate([variation[:1], variation])
+    bend /= 1 + 2 * bend * bend
+    unskewed: Array = np.log1p(np.maximum(bend * errors, -0.9)) / bend + bend / 2
+    return unskewed
+
+
 @dataclass(frozen=True)
 class PastErrors:
     """(weeks, ...) arrays. A record is the running size of errors beside what the baseline expected, drawn toward 1."""
@@ -54,14 +63,14 @@ class PastErrors:
         known = ~np.isnan(baseline.errors[1:])
         errors = zero_gaps(baseline.errors[1:]) * np.sqrt(past.variance)
         sizes = np.minimum(np.abs(errors) / expected_miss(past.mean, past.variance), 2 * LARGEST_ERROR)
-        record = running(sizes, known)
         weekly, weeks = products.mean(sizes, known), products.max(known)
+        record = running(sizes, known)
         summed, counted = sums.sum(errors), sums.sum(known) > 0
         miss = expected_miss(sums.sum(past.mean * known), summed_variance(sums, past, known))
         summed_sizes = np.minimum(np.abs(summed) / np.where(counted, miss, 1), 2 * LARGEST_ERROR)
         regular = baseline.divided.cleaned.units / baseline.divided.cleaned.factor
         return cls(
-            np.clip(baseline.errors / delay(record, 1), -LARGEST_ERROR, LARGEST_ERROR),
+            np.clip(_unskewed(baseline.errors, past) / delay(record, 1), -LARGEST_ERROR, LARGEST_ERROR),
             record,
             np.sqrt(running(np.minimum(sizes, 6) ** 2 * (errors > 0) * 4 / np.pi, known, 0.985)),
             running(weekly, weeks),
@@ -76,4 +85,10 @@ class PastErrors:
     def side(self, origin: int, options: Options) -> Array:
         """The latest `window` errors known at an origin, leaving out the last `lag`."""
         stop = max(origin + 1 - options.lag, min(origin + 1, 3))
-        return self.standard[max(stop - options.window, 1) : stop]
+        start = max(stop - options.window, 1)
+        if stop <= start:
+            return self.standard[:0]
+        # One scale a store for the whole window: a changing one would bend its loadings, and so invent spikes.
+        scales = self.record[start - 1 : stop - 1]
+        side: Array = self.standard[start:stop] * scales / scales.mean(axis=0)
+        return side

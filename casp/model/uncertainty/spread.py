@@ -8,7 +8,8 @@ import numpy as np
 from casp.model.arrays import Array
 
 _LARGEST_SIZE = 8.0  # times the fitted size; a wilder error counts as this
-_PRIOR = 15.0  # errors' worth of belief in the coefficients that are expected
+_PRIOR = 25.0  # errors' worth of belief in the coefficients that are expected
+_FACTOR_RANGE = -1.0, 0.5  # in logs
 _MARGIN = 0.3  # how far past the range seen a feature is followed
 
 
@@ -50,5 +51,5 @@ class Spread:
 
     def factor(self, features: Array) -> Array:
         """(n,), from (features, n)."""
-        factor: Array = np.exp(np.clip(self.coefficients @ self.design(features), -2, 2))
+        factor: Array = np.exp(np.clip(self.coefficients @ self.design(features), *_FACTOR_RANGE))
         return factor
