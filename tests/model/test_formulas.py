@@ -54,7 +54,7 @@ def test_the_mix_of_patterns_is_the_likeliest():
 def test_the_spread_is_a_gamma_regression():
     random = np.random.default_rng(0)
     features = random.normal(size=(2, 4000))
-    sizes = random.gamma(4, np.exp(0.2 + 0.3 * features[0] - 0.1 * features[1]) / 4)
+    sizes = random.gamma(4, np.exp(-0.2 + 0.12 * features[0] - 0.06 * features[1]) / 4)
     design = np.vstack([np.ones(4000), features])
     best = optimize.minimize(lambda b: np.mean(b @ design + sizes * np.exp(-b @ design)), np.zeros(3)).x
     assert Spread.learn(features, sizes, np.full(4000, 100.0)).factor(features) == pytest.approx(

@@ -18,7 +18,7 @@ _STORES_TO_COUNT, _SUMS_TO_COUNT = 6, 2  # a product's errors in one week are co
 _SIZE_WEIGHT = 0.35  # a power of the forecast
 _LEAST_PROMOTION_SKEW = -0.1
 _LARGEST_ERROR = 12.0  # standard deviations, as far as it raises the mean
-_SKEW_RANGE = 0.97, 1.3  # only the largest errors were held in, so the mean is not under the centre
+_LEAST_SKEW, _LARGEST_SKEW = 0.97, 1.3
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,9 @@ class Calibration:
     def of_stores(self, eta: Eta, shift: Array) -> tuple[Moments, Array]:
         """The moments and the means, both flat."""
         moments = self.stores.scaled(eta.of_stores(shift), eta.features)
-        return moments, moments.centre * self.skew.factor(eta.features[SKEW_FEATURES]).clip(*_SKEW_RANGE)
+        # Only the largest errors were held in, so the model's centre is not above the mean; a user's own may be.
+        least = np.where(eta.expected.supplied.ravel(), 1 / _LARGEST_SKEW, _LEAST_SKEW)
+        return moments, moments.centre * self.skew.factor(eta.features[SKEW_FEATURES]).clip(least, _LARGEST_SKEW)
 
     @classmethod
     def learn(
