@@ -48,7 +48,8 @@ def run_batch(
     threads: int = 1,
 ) -> Batch:
     """`sales` holds all the rows of some products. `step` is entered, with its name, around each stage of the work."""
-    blocks, failures = _Blocks(job, learnt, sales, step), []
+    blocks = _Blocks(job, learnt, sales, step)
+    failures: list[tuple[str, str, str]] = []
 
     def write(run: BlockRun, name: str, method: str | None) -> Written:
         sums = None if adjustment_sums is None else adjustment_sums[name]
@@ -84,7 +85,8 @@ def run_batch(
 
 def sum_adjustments(job: Job, learnt: Learnt, sales: pl.DataFrame) -> dict[str, Array]:
     """By method, the forecasts that fixed adjustments cover in this batch. Add them over all batches."""
-    blocks, sums = _Blocks(job, learnt, sales, nullcontext), dict.fromkeys(job.options.methods, np.zeros(()))
+    blocks = _Blocks(job, learnt, sales, nullcontext)
+    sums: dict[str, Array] = {name: np.zeros(()) for name in job.options.methods}
 
     def covered(run: BlockRun, name: str, method: str | None) -> Array:
         ((*_, outlook),) = run.forecasts(name, METHODS[method].under(job.options) if method else FALLBACK)

@@ -8,6 +8,7 @@ import polars as pl
 
 from casp.engine.job import Job
 from casp.engine.threads import one_blas_thread
+from casp.model.arrays import Array
 from casp.model.uncertainty.categories import GROUPINGS, CategoryPart, category_sums
 from casp.tables import Tables, as_table
 
@@ -35,7 +36,8 @@ def combine(job: Job, sums: Iterable[list[CategoryPart]]) -> Tables:
                         mean=made.mean,
                         actual=actual,
                     )
-                    for quantile in sorted(set(job.options.quantiles)) or [_aims(job, rows, grouping)]:
+                    wanted: list[Array | float] = [*sorted(set(job.options.quantiles))]
+                    for quantile in wanted or [_aims(job, rows, grouping)]:
                         amounts = {
                             "forecast": made.quantile(quantile),
                             "scored_forecast": scored.quantile(quantile) + 0 * actual,
@@ -44,7 +46,7 @@ def combine(job: Job, sums: Iterable[list[CategoryPart]]) -> Tables:
     return Tables(category_forecasts=as_table("category_forecasts", pl.concat(frames))) if frames else Tables()
 
 
-def _aims(job: Job, rows: pl.DataFrame, grouping: str) -> np.ndarray:
+def _aims(job: Job, rows: pl.DataFrame, grouping: str) -> Array:
     """Each row's service level: that of the most particular rule for its category or chain."""
     probability = np.full(len(rows), job.options.probability)
     for rule in sorted(job.options.overrides, key=lambda rule: (rule.category is not None, rule.chain is not None)):

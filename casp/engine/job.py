@@ -24,13 +24,13 @@ from casp.model.hierarchy import STORE, UNASSIGNED, Hierarchy, chain_level
 from casp.model.methods import METHODS
 from casp.model.schedule import last_fits, weeks_needed
 from casp.model.tuning import Tuning
-from casp.model.uncertainty.joint import MAX_WEEKS as MAX_WEEKS_AHEAD
+from casp.model.uncertainty.joint import MAX_WEEKS
 from casp.options import Options
 from casp.ordering.adjustments import needs_sums
 from casp.ordering.preflight import check_orders, weeks_ahead
 from casp.survey import Survey
 
-MAX_WEEKS = 2600
+MAX_WEEKS_OF_SALES = 2600
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Job:
         lives = LifeCycles.of(
             inputs.products, inputs.stores.with_columns(chain=chain), by_product, reports, first_week, weeks
         )
-        store_units = np.full((weeks + MAX_WEEKS_AHEAD, len(stores)), np.nan)
+        store_units = np.full((weeks + MAX_WEEKS, len(stores)), np.nan)
         store_units[reports["number"].to_numpy(), positions(reports[STORE], stores)] = reports["units"].to_numpy()
         if run == "forecast":
             borrowers, lenders = (positions(lives.stores.lenders[side], stores) for side in ("borrower", "lender"))
@@ -113,7 +113,7 @@ class Job:
         if columns.drivers:
             moves = columns.varies(by_product)
             varies[week_numbers(moves["week"], first_week)] = moves.drop("week").to_numpy()
-        rows = np.bincount(by_product["number"].to_numpy(), by_product["stores"].to_numpy(), weeks)
+        rows = np.bincount(by_product["number"].to_numpy(), by_product["stores"].to_numpy(), weeks).astype(float)
         fits = last_fits(first_week, rows, varies)[origins]
         by_fit = {fit: origins[fits == fit] for fit in np.unique(fits).tolist()}
         overview = Overview.of(catalogue, columns, by_product, list(by_fit), plan)
@@ -157,8 +157,10 @@ def _calendar(dates: pl.Series, backtest_weeks: int | None, most: int) -> tuple[
     first, last = distinct[0], distinct[-1]
     check_weekday("sales", distinct, last)
     weeks = (last - first).days // 7 + 1
-    if weeks > MAX_WEEKS:
-        raise InputError(f"sales run from {first} to {last}, past the limit of {MAX_WEEKS} weeks: is a year mistyped?")
+    if weeks > MAX_WEEKS_OF_SALES:
+        raise InputError(
+            f"sales run from {first} to {last}, past the limit of {MAX_WEEKS_OF_SALES} weeks: is a year mistyped?"
+        )
     first = next(week for week in distinct if (last - week).days // 7 < most)
     weeks = (last - first).days // 7 + 1
     if backtest_weeks is not None and not 0 < backtest_weeks < weeks:

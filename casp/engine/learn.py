@@ -13,7 +13,7 @@ import polars as pl
 import casp
 from casp.engine.job import Job
 from casp.engine.threads import one_blas_thread, side_by_side
-from casp.model.arrays import Array, Index
+from casp.model.arrays import Index
 from casp.model.context import Context, Window
 from casp.model.demand.block import Block, Rows
 from casp.model.learning import FAR_WEEKS, Fit
@@ -30,7 +30,7 @@ class Learnt:
 
 
 def learn(job: Job, sample: pl.DataFrame, kept: MutableMapping[str, bytes] | None = None) -> Learnt:
-    """`sample` holds the sales of `job.sample`. A fit that `kept` has, from just the same sales, is not learnt again."""
+    """`sample` holds the sales of `job.sample`. A fit that `kept` has, from the same sales, is not learnt again."""
     catalogue, overview = job.catalogue, job.overview
     assert overview is not None
     rows = catalogue.rows(job.columns.with_flags(sample), "units", "out_of_stock")
@@ -81,7 +81,7 @@ def _fingerprint(window: Window, block: Block, summed: Block, far: bool) -> str:
     digest.update(
         repr((settings, catalogue.date(window.weeks.start), catalogue.stores.gather(stores).to_list())).encode()
     )
-    arrays: list[Array] = [
+    arrays: list[np.ndarray] = [
         window.trade.size[past, stores],
         window.trade.surprise[past, stores],
         sums.data,

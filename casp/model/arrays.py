@@ -56,7 +56,7 @@ class Groups:
 
     def rank(self, eligible: Mask) -> Index:
         """How many eligible columns of its group stand before each column."""
-        before = np.cumsum(eligible) - eligible
+        before: Index = np.cumsum(eligible) - eligible
         rank: Index = before - self.spread(before[self.starts])
         return rank
 
@@ -122,9 +122,10 @@ def decay(origins: Index, weeks: int, retention: float) -> Array:
     return np.where(age >= 0, retention ** np.abs(age), 0.0)
 
 
-def ratio(numerator: Array, denominator: Array | Index) -> Array:
+def ratio(numerator: NDArray[Any], denominator: Array | Index) -> Array:
     """A weighted mean that is 0 where there is no weight."""
-    return numerator / np.maximum(denominator, TINY)
+    mean: Array = numerator / np.maximum(denominator, TINY)
+    return mean
 
 
 def sample(eligible: ArrayLike, most: int) -> Index:

@@ -1,4 +1,4 @@
-"""What every block of products needs to know about the whole: the calendar, the stores, the products and the drivers."""
+"""What every block needs to know about the whole: the calendar, the stores, the products and the drivers."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta

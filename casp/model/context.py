@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from casp.model.baseline.cleaning import Cleaned
 from casp.model.baseline.common import Common, Forecaster
 from casp.model.baseline.effects import EffectPrior
@@ -41,7 +43,7 @@ class Window:
         )
 
     def families(self, overview: Block, usual_step: float, effects: EffectPrior | None) -> Families:
-        catalogue, fed = self.catalogue, self.trade.reported.any(axis=1, keepdims=True)
+        catalogue, fed = self.catalogue, np.any(self.trade.reported, axis=1, keepdims=True)
         demand = read_demand(overview, fed, catalogue.options.absent_rows, usual_step, catalogue.tuning.demand)
         cleaned = Cleaned.of(catalogue, overview, demand, effects, self.learnt)
         return Families.find(catalogue, self.trade, overview, demand, cleaned, self.learnt)

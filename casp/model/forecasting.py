@@ -130,12 +130,11 @@ class BlockModel:
             )
             return JointDemand(np.stack(knots, axis=1), np.stack(means, axis=1), step, persistence)
 
-        demand = joint(status.chance > 0)
-        is_whole = reported is None or (reported | (status.chance == 0)).all()
+        demand = scored = joint(status.chance > 0)
+        if reported is not None and not (reported | (status.chance == 0)).all():
+            scored = joint((status.chance > 0) & reported)
         parts = {part: np.stack([week.parts[part] for week in weeks], axis=1) for part in weeks[0].parts}
-        return Forecast(
-            demand, demand if is_whole else joint((status.chance > 0) & reported), parts, covariances, shrunk[0]
-        )
+        return Forecast(demand, scored, parts, covariances, shrunk[0])
 
 
 class LearningError(RuntimeError):

@@ -91,5 +91,5 @@ class Sums:
 
     def lone_members(self, included: Mask) -> Index:
         """(sums,): the pair that alone makes up a sum, among those included, or -1."""
-        is_lone = (self.sum(included) == 1) & (self.sum_variances(1.0 * included) == 1)
-        return np.where(is_lone, self.sum(included * np.arange(len(included))), -1).astype(np.intp)
+        is_lone = (self.sum(included) == 1) & (self.sum_variances(included.astype(float)) == 1)
+        return np.where(is_lone, self.sum(included * np.arange(len(included), dtype=float)), -1).astype(np.intp)

@@ -137,9 +137,8 @@ def _from_the_top(ranked: Index, most: int) -> Index:
     """The first half of `most`, and then ever sparser down the ranks."""
     if len(ranked) <= most:
         return ranked
-    return ranked[
-        np.unique(np.append(np.arange(most // 2), np.geomspace(most // 2, len(ranked) - 1, most // 2).astype(int)))
-    ]
+    sparser = np.geomspace(most // 2, len(ranked) - 1, most // 2).astype(np.intp)
+    return np.append(ranked[: most // 2], ranked[np.unique(sparser)])
 
 
 def _outcomes(baseline: Baseline, origins: Index, ahead: int) -> Array:

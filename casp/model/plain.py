@@ -15,7 +15,7 @@ from casp.model.hierarchy import Sums
 from casp.model.uncertainty.joint import JointDemand
 from casp.model.uncertainty.marginals import SCORES
 
-_RETENTION = 0.98
+_ERROR_RETENTION = 0.98
 _FIRST_VARIATION = 0.4  # the deviation over the mean that is assumed until there are errors, with the weight of one
 
 
@@ -40,7 +40,7 @@ class PlainModel:
         return found
 
     def forecast(self, origin: int, status: Status, reported: Mask | None) -> Forecast:
-        weights, products = decay(np.array([origin]), len(self.block.units), _RETENTION)[0], self.block.by_product
+        weights, products = decay(np.array([origin]), len(self.block.units), _ERROR_RETENTION)[0], self.block.by_product
         means = np.array([forecasts[origin] for forecasts, _ in self._by_week]) * status.allowed
         errors = np.array([zero_gaps(errors) for _, errors in self._by_week])
         squares, counts = weights @ errors**2, np.array([weights @ ~np.isnan(errors) for _, errors in self._by_week])

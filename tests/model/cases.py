@@ -212,7 +212,7 @@ def first_promotion_alone():
     notes = [str(row) for row in on.notes.rows() if row not in off.notes.rows()]
     with_deal, without = by_week(on, "forecast")[0], by_week(off, "forecast")[0]
     return bool(notes) or with_deal > 1.15 * without, (
-        f"expected a note, or q95 15% higher; got q95 {with_deal:.1f} with the deal, {without:.1f} without, notes {notes}"
+        f"expected a note, or q95 15% higher; got q95 {with_deal:.1f} with it, {without:.1f} without, notes {notes}"
     )
 
 
@@ -325,7 +325,7 @@ def closed_store_with_a_slow_seller():
 
 @case
 def sold_out():
-    """Sales went from 100 to 200 eight weeks ago, and the shelf has emptied every week since. Demand is at least 200."""
+    """Sales went from 100 to 200 eight weeks ago, and have emptied the shelf ever since. Demand is at least 200."""
     weeks = calendar(JUNE, 104)
     sales = frame(weeks, draw(seeded(65), np.r_[np.full(96, 100), np.full(8, 200)]))
     got = by_week(casp.forecast(sales.with_columns(out_of_stock=pl.col("week") >= weeks[96])))[0]

@@ -66,6 +66,6 @@ def to_factor(lift: Array) -> Array:
 
 
 def _with_sell_outs(units: Array, at_least: Array, factor: Array) -> Array:
-    """A week out of stock had a demand of at least its sales, which is news only if they beat the earlier weeks' rate."""
+    """A week out of stock had a demand of at least its sales, which tells only if they beat the earlier weeks' rate."""
     rate = ratio(discounted(zero_gaps(units), _RATE_RETENTION), discounted(~np.isnan(units) * factor, _RATE_RETENTION))
     return np.where(at_least > rate * factor, at_least, units)

@@ -43,7 +43,7 @@ class LogSeries:
         return cls(
             np.where(seen, values, np.nan),
             np.where(seen, ratio(1.0 * seen, levels.precision * reference), 0),
-            promotion_noise * seen,
+            np.where(seen, promotion_noise, 0.0),
         )
 
     def select(self, series: Index | int) -> Self:

@@ -20,9 +20,9 @@ from casp.model.tuning import CorrectionTuning
 _RESPONSE = 0.8  # the share of a pair's own response to the lift that is believed
 _FOLD_WEEKS = 4
 _ROWS_FOR_TREES = 8000
-_MARGIN = 1.5  # times the range seen
+_RANGE_FOLLOWED = 1.5  # times the range seen
 _MIDDLING_NOISE = 0.2  # a relative variance
-_LARGEST_ERROR = 3.0  # standard deviations
+_LARGEST_TO_LEARN_FROM = 3.0  # standard deviations
 _LARGEST_CORRECTION = 1.5  # in logs
 _TRUST_PRIOR = 2.5  # the squared t statistic up to which a part counts for nothing
 _PLACES = 1024  # features are rounded to this many steps in 1, so that rounding errors cannot change a tree
@@ -110,9 +110,9 @@ class Correction:
         """From cells and their (origins, pairs) outcomes. Also returns each one's correction by the other half."""
         sets = [_Examples.of(*example, tuning) for example in examples]
         seen = np.hstack([part.cells.table[: part.cells.linear, sample(part.weights, 5000)] for part in sets])
-        bounds = _MARGIN * np.quantile(np.column_stack([seen, np.zeros(len(seen))]), [0.002, 0.998], axis=1).astype(
-            float
-        )
+        bounds = _RANGE_FOLLOWED * np.quantile(
+            np.column_stack([seen, np.zeros(len(seen))]), [0.002, 0.998], axis=1
+        ).astype(float)
         designs = [part.cells.design(bounds) for part in sets]
         grams = np.sum([part.grams(design) for part, design in zip(sets, designs, strict=True)], axis=0)
         count = sum(np.count_nonzero(part.weights) for part in sets)
@@ -154,7 +154,7 @@ class _Examples:
     @classmethod
     def of(cls, cells: Cells, expected: Expected, actual: Array, tuning: CorrectionTuning) -> Self:
         mean, noise = expected.mean[cells.chosen], (expected.variance / expected.mean**2)[cells.chosen]
-        errors = np.minimum(actual[cells.chosen] / mean - 1, _LARGEST_ERROR * np.sqrt(noise) + noise)
+        errors = np.minimum(actual[cells.chosen] / mean - 1, _LARGEST_TO_LEARN_FROM * np.sqrt(noise) + noise)
         errors -= _RESPONSE * cells.response
         known = ~np.isnan(errors)
         weights = known * (mean / (mean.mean() if len(mean) else 1)) ** tuning.size_weight / np.sqrt(noise + 0.01)

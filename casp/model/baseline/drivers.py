@@ -99,9 +99,9 @@ class Regressors:
                 flags[driver.name] = np.clip(_as_other_stores(values, by_product, learnt) / unit, -2, 2)
             else:
                 amounts[driver.name] = _read_amount(values, by_product, learnt)
-        known = ~np.isnan(raw[:, :learnt]).all(axis=(0, 1))
+        known = ~np.all(np.isnan(raw[:, :learnt]), axis=(0, 1))
         general = {name: by_product.spread(by_product.mean(values, known)) for name, values in flags.items()}
-        return cls(prices, flags, general, amounts, ~np.isnan(raw).all(axis=0))
+        return cls(prices, flags, general, amounts, ~np.all(np.isnan(raw), axis=0))
 
     def of_pairs(self, weeks: int, pairs: Index) -> Self:
         cells = slice(weeks), pairs
@@ -186,11 +186,11 @@ def _as_other_stores(values: Array, by_product: Groups, learnt: int) -> Array:
 
 def _second_highest(values: Array) -> Array:
     """Over the last `_REGULAR_WEEKS`: one odd week does not set the regular price."""
-    highest, second = values.copy(), np.minimum(values, delay(values, 1))
+    highest, second = values.copy(), np.minimum(values, delay(values, 1), dtype=float)
     for back in range(1, min(_REGULAR_WEEKS, len(values))):
         np.maximum(second[back:], np.minimum(highest[back:], values[:-back]), out=second[back:])
         np.maximum(highest[back:], values[:-back], out=highest[back:])
-    return second
+    return np.asarray(second)
 
 
 def _read_price(prices: Array, by_product: Groups, learnt: int) -> _Price:
@@ -201,7 +201,9 @@ def _read_price(prices: Array, by_product: Groups, learnt: int) -> _Price:
     before = delay(regular, 1)
     departure = np.clip(_as_other_stores(logs - before, by_product, learnt), -_LARGEST_CUT, _LARGEST_CUT)
     cut = np.maximum(-departure, 0)
-    return _Price(before + departure, regular, cut, by_product.spread(by_product.mean(cut, ~gaps[:learnt].all(axis=0))))
+    return _Price(
+        before + departure, regular, cut, by_product.spread(by_product.mean(cut, ~np.all(gaps[:learnt], axis=0)))
+    )
 
 
 def _read_amount(values: Array, by_product: Groups, learnt: int) -> Array:

@@ -43,7 +43,7 @@ class Evidence:
 
     def posterior(self, means: Array, variance: Array) -> Array:
         precision = self.information + np.diag(1 / variance)
-        return np.linalg.solve(precision, (self.score + means / variance)[:, :, None])[:, :, 0]
+        return np.linalg.solve(precision, (self.score + means / variance)[:, :, None])[:, :, 0].astype(float)
 
     def prior(self, built_in: EffectPrior, categories: list[str | None], tuning: EffectTuning) -> EffectPrior:
         """Empirical Bayes: the variances by EM, and the means by generalised least squares."""
@@ -81,7 +81,7 @@ def weigh_evidence(
     variance: Array,
     tuning: EffectTuning,
 ) -> tuple[Evidence, Array]:
-    """From (weeks, pairs) `counts`, NaN where unknown, by reweighted least squares from the prior's (products, terms) means.
+    """From (weeks, pairs) `counts`, NaN where unknown, by reweighted least squares from (products, terms) `means`.
 
     Log sales and regressors are both taken against their nearby weeks, which removes each pair's moving level. What
     all stores did in a week is one piece of evidence, so weekly means and stores' departures from them are weighed
@@ -93,7 +93,7 @@ def weigh_evidence(
     terms, products = len(variance), len(by_product)
     evidence = Evidence(np.zeros((products, terms, terms)), np.zeros((products, terms)))
     optimism = np.zeros((products, len(counts)))
-    eligible = (counts > 0).any(axis=0)
+    eligible = np.any(counts > 0, axis=0)
     stride = by_product.spread(np.ceil(by_product.sum(eligible) / tuning.stores).clip(1).astype(int))
     pairs = np.flatnonzero(eligible & (by_product.rank(eligible) % stride == 0))
     if not len(pairs):

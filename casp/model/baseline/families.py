@@ -22,7 +22,7 @@ _PRODUCTS_IN_A_CATALOGUE, _PRODUCTS_IN_A_FAMILY = 4, 2
 _MOST_KINDS = 8
 _ALIKE = 0.7  # the correlation of two series' smoothed swings from which they are of a kind
 _WEEKS_TO_BE_ALIKE = 20
-_SMOOTHING = 0.5
+_LIKENESS_RETENTION = 0.5
 
 
 def _master_families(catalogue: Catalogue, products: Index) -> list[tuple[str | None, str | None]]:
@@ -126,9 +126,9 @@ def _parts(common: Common) -> tuple[Array, ...]:
 def _likeness(values: Array, others: Array) -> Array:
     """(series, others): the correlation of smoothed swings, over the weeks that each of the first has."""
     seen = ~np.isnan(values)
-    own, other = discounted(swings(values), _SMOOTHING) * seen, discounted(swings(others), _SMOOTHING)
+    own, other = discounted(swings(values), _LIKENESS_RETENTION) * seen, discounted(swings(others), _LIKENESS_RETENTION)
     likeness = ratio(own.T @ other, np.sqrt((own**2).sum(axis=0)[:, None] * (seen.T @ other**2)))
-    return likeness * (seen.sum(axis=0) >= _WEEKS_TO_BE_ALIKE)[:, None]
+    return np.where((seen.sum(axis=0) >= _WEEKS_TO_BE_ALIKE)[:, None], likeness, 0.0)
 
 
 def _kinds(logs: Array, products: int) -> list[Index]:

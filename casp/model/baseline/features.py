@@ -1,6 +1,6 @@
 """What is known at an origin that may show the structural forecast to be off. No feature depends on the units of sales.
 
-None moves with the price planned for the week forecast, so no correction can make demand rise with it.
+Only the last, "price", moves with the price planned for the week forecast, and the trees are monotone in it.
 """
 
 from dataclasses import dataclass
@@ -12,9 +12,10 @@ from casp.model.arrays import Array, decay, delay, ratio, run_lengths, zero_gaps
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline, Expected
 from casp.model.baseline.responses import Responses
+from casp.model.demand.reading import Weeks
 
 _PRIOR_SALES = 4.0
-_YEARS = 3
+_SEASON_YEARS = 3
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,11 @@ class FeatureMaker:
     @cached_property
     def _product_errors(self) -> Array:
         common = self.baseline.common
-        return np.clip(common.values - delay(common.forecast[0], 1), -1.5, 1.5)
+        errors: Array = np.clip(common.values - delay(common.forecast[0], 1), -1.5, 1.5)
+        return errors
 
     @cached_property
-    def _dry_weeks(self) -> Array:
+    def _dry_weeks(self) -> Weeks:
         return run_lengths(~(self.baseline.divided.block.units > 0))
 
     @cached_property
@@ -66,8 +68,9 @@ class FeatureMaker:
             )
 
         def years_before(width: float) -> Array:
-            days = 7 * (age + ahead) - 365.25 * np.clip(np.rint((age + ahead) / 52.18), 1, _YEARS)
-            return np.exp(-0.5 * (days / (7 * width)) ** 2) * (age >= 0) * 0.8 ** ((age + ahead) // 40)
+            days = 7 * (age + ahead) - 365.25 * np.clip(np.rint((age + ahead) / 52.18), 1, _SEASON_YEARS)
+            weights: Array = np.exp(-0.5 * (days / (7 * width)) ** 2) * (age >= 0) * 0.8 ** ((age + ahead) // 40)
+            return weights
 
         linear = {f"level {rate}": share(decay(origins, weeks, rate), level) for rate in (0.0, 0.5, 0.8, 0.99)}
         around = level * np.exp(share(years_before(13), level))

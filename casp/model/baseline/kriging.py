@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from casp.model.arrays import WEEKS_IN_YEAR, Array
+from casp.model.arrays import WEEKS_IN_YEAR, Array, Index
 from casp.model.tuning import SeriesTuning
 
 UNKNOWN_LEVEL = 100.0  # the variance of the series' own level, beside patterns whose variances are near 1
@@ -21,15 +21,14 @@ _SHIFT_RETENTION = 0.5
 _WEEKS_TO_RETURN = 6  # within which a surprise the other way is the end of the first
 _STILL_ODD = 0.1  # the share of a second surprise in a row that may pass like a first
 _MEDIAN_ABSOLUTE_NORMAL = 0.6745
-_SCALE_PRIOR = 10  # weeks' worth of belief in the given scale
+_ROBUST_SCALE_PRIOR = 10  # weeks' worth of belief in the given scale
 
 
 def cholesky(covariance: Array) -> Array:
-    root: Array
     root, failed = lapack.dpotrf(covariance.T, lower=1)
     if failed:
         raise np.linalg.LinAlgError("the covariance across weeks is not positive definite")
-    return root
+    return np.asarray(root)
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def krige(
     judged = np.abs(innovations[1:learnt][deviation[1:learnt] ** 2 < NO_DATA / 2])
     if len(judged):
         robust = (np.partition(judged, len(judged) // 2)[len(judged) // 2] / _MEDIAN_ABSOLUTE_NORMAL) ** 2
-        scale = (len(judged) * robust + _SCALE_PRIOR * scale) / (len(judged) + _SCALE_PRIOR)
+        scale = (len(judged) * robust + _ROBUST_SCALE_PRIOR * scale) / (len(judged) + _ROBUST_SCALE_PRIOR)
     excess = (innovations**2 / scale - tuning.surprise**2) * deviation**2
     if len(surprises := np.flatnonzero(excess[1:] > 0) + 1):
         room = _room_for_surprises(root, deviation * innovations, excess, surprises, same_week, tuning)
@@ -84,7 +83,7 @@ def krige(
 
 
 def _room_for_surprises(
-    root: Array, errors: Array, excess: Array, surprises: Array, same_week: Array | None, tuning: SeriesTuning
+    root: Array, errors: Array, excess: Array, surprises: Index, same_week: Array | None, tuning: SeriesTuning
 ) -> Array:
     """Extra covariance, so that one odd week does not move the level, while a second in a row does.
 

@@ -54,7 +54,7 @@ def filter_levels(
         (10, members)
     )
     dispersion, usual, prior = np.full(members, tuning.dispersion), np.zeros(len(groups)), tuning.prior_sales
-    any_first, any_waiting = first.any(axis=1), waiting.any(axis=1)
+    any_first, any_waiting = np.any(first, axis=1), np.any(waiting, axis=1)
     for week, (y, factor, unit, here) in enumerate(zip(units, lift, grain, seen, strict=True)):
         evidence = sales + prior
         expected = factor * evidence / (exposure + prior / size[week])

@@ -122,7 +122,7 @@ def public_holidays(country: str, years: range) -> list[list[date]]:
     )
     by_name: dict[str, list[date]] = defaultdict(list)
     for day in sorted(calendar):
-        # A date that is not yet confirmed has "(estimated)" after its name. A feast of several days counts by its first.
+        # An unconfirmed date has "(estimated)" after its name. A feast of several days counts by its first.
         for days in (by_name[_UNCONFIRMED.sub("", name)] for name in calendar.get_list(day)):
             if not days or (day - days[-1]).days > _MOVABLE_DAYS:
                 days.append(day)

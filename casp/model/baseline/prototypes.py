@@ -1,4 +1,4 @@
-"""Each series' mix of patterns. It is learnt exactly for a few prototypes, and the others take after those like them."""
+"""Each series' mix of patterns: learnt exactly for a few prototypes, and taken by the others from those like them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ class Prototypes:
     def learn(
         cls, patterns: Mapping[str, Array], series: Mapping[str, tuple[Array, Array, float]], tuning: SeriesTuning
     ) -> Self:
-        """Each of the `series` is (weeks,) values, with NaN for a gap, its promotion noise and its usual count noise."""
+        """Each of the `series` is (weeks,) values, NaN in a gap, its promotion noise and its usual count noise."""
         typical, stack = _typical(list(patterns)), np.array(list(patterns.values()))
         # Counting few sales adds noise, and nothing else.
         is_noise = np.arange(len(typical)) == 0

@@ -63,7 +63,8 @@ class Responses:
 
     def at(self, expected: Expected, series: Array) -> dict[str, Array]:
         """(origins, pairs) changes to log demand. `series` is the forecast of each pair's product."""
-        origins, found = expected.origins, {}
+        origins = expected.origins
+        found: dict[str, Array] = {}
         for name, part in self.slopes.items():
             coming = {"lift": expected.lift, "series": series}.get(name, part.values[origins + expected.ahead])
             if name.startswith(("flag", "amount")):

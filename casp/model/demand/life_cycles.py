@@ -10,7 +10,7 @@ import polars as pl
 from casp.errors import InputError
 from casp.model.arrays import Array, Index, Mask
 
-_RECENT_WEEKS = 13
+_WEEKS_TO_COMPARE = 13
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class LifeCycles:
                 .group_by(key)
                 .agg(
                     first_sale=pl.col("number").min(),
-                    recent=pl.col("units").filter(pl.col("number") >= weeks - _RECENT_WEEKS).mean(),
+                    recent=pl.col("units").filter(pl.col("number") >= weeks - _WEEKS_TO_COMPARE).mean(),
                 )
             )
             numbers = ((pl.col("start_date", "end_date") - first_week).dt.total_days() // 7).cast(pl.Float64)

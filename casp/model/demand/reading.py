@@ -14,7 +14,7 @@ from casp.model.tuning import DemandTuning
 WEEKS_TO_STOP = 6  # off sale, after which a store gets no order unless its season opens
 _WEEKS_TO_BE_STEADY = 6
 _COLLAPSE = 0.1  # of a product's usual sales
-_USUAL_RETENTION = 0.9
+_TOTAL_RETENTION = 0.9
 _SHORT_SPELL = 2  # weeks; such a spell counts toward how often a series sells nothing, however unlikely it seemed
 
 Weeks = NDArray[np.int16]
@@ -43,9 +43,9 @@ class Demand:
 def read_demand(
     block: Block, store_reports: Mask, absent_rows: AbsentRows, usual_step: float | None, tuning: DemandTuning
 ) -> Demand:
-    """`store_reports` is (weeks, stores): the store sent a row for any product. With no `usual_step`, it is found here."""
+    """`store_reports` is (weeks, stores): whether any row came. With no `usual_step`, it is found here."""
     products, written, sold = block.by_product, ~np.isnan(block.units), block.units > 0
-    reported, fed = store_reports[: len(sold), block.stores], store_reports[: len(sold)].any(axis=1)
+    reported, fed = store_reports[: len(sold), block.stores], np.any(store_reports[: len(sold)], axis=1)
     amounts = np.where(sold, block.units, 0.0)
     opened = np.logical_or.accumulate(sold, axis=0)
     heard = written | (reported if absent_rows == "auto" else fed[:, None] & (absent_rows == "zero"))
@@ -66,13 +66,13 @@ def read_demand(
     if absent_rows == "zero":
         off *= run_lengths(~sold) >= WEEKS_TO_STOP
     # When a product collapses, the stores' first zeros are part of that, and not stores that ran out.
-    usual = ratio(discounted(totals, _USUAL_RETENTION, 1), discounted(judged & (product_off == 0), _USUAL_RETENTION, 1))
+    usual = ratio(discounted(totals, _TOTAL_RETENTION, 1), discounted(judged & (product_off == 0), _TOTAL_RETENTION, 1))
     on_sale = known & (off <= _SHORT_SPELL * products.spread(totals < _COLLAPSE * usual))
     units = np.where(on_sale, amounts, np.nan)
 
     silent = run_lengths(~heard & opened) >= WEEKS_TO_STOP
     if len(quiet := np.flatnonzero(silent.any(axis=0))):
-        silent[:, quiet] &= weeks_off_sale(1.0 * (heard & opened)[:, quiet], opened[:, quiet], tuning) > 0
+        silent[:, quiet] &= weeks_off_sale((heard & opened)[:, quiet].astype(float), opened[:, quiet], tuning) > 0
     weeks_so_far = np.arange(1, len(units) + 1)[:, None]
     return Demand(
         units,

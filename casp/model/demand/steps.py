@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from casp.model.arrays import Array, Groups, ratio
+from casp.model.arrays import Array, Groups, Mask, ratio
 
 _MOST_STEPS = 1e5  # a sale of more steps than this is of something weighed or poured
 _TOLERANCE = 1e-4  # of a step
 _AMOUNTS_TO_TRUST = 6  # weeks whose sales differ from the week before, until which a common divisor may be chance
 
 
-def own_steps(amounts: Array, by_product: Groups) -> tuple[Array, Array]:
+def own_steps(amounts: Array, by_product: Groups) -> tuple[Array, Mask]:
     """(weeks, products): the greatest common divisor of the least and most sold in each week so far, and its trust.
 
     The divisor is 0 for continuous amounts, and before the first sale.
@@ -44,13 +44,13 @@ def _divisor(first: Array, second: Array, smallest: Array) -> Array:
         larger, smaller = np.where(going, smaller, larger), np.where(going, rest, smaller)
 
 
-def usual_step(steps: Array, trusted: Array) -> float:
+def usual_step(steps: Array, trusted: Mask) -> float:
     """The catalogue's step, from (products,) steps: the lower median of the trusted ones, or else of all."""
     chosen = steps[trusted] if trusted.any() else steps[steps > 0]
     return float(np.quantile(chosen, 0.5, method="lower")) if len(chosen) else 0.0
 
 
-def settled_steps(steps: Array, trusted: Array, usual: float) -> Array:
+def settled_steps(steps: Array, trusted: Mask, usual: float) -> Array:
     """The catalogue's step in place of a product's own while that is not trusted, if it divides it."""
     multiples = steps / (usual or np.inf)
     return np.where(~trusted & (np.abs(multiples - np.rint(multiples)) < _TOLERANCE), usual, steps)

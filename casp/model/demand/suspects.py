@@ -4,7 +4,7 @@ import numpy as np
 
 from casp.model.arrays import WEEKS_IN_YEAR, Array, Groups, Mask, discounted, ratio, zero_gaps
 
-_RETENTION = 0.9
+_NEARBY_RETENTION = 0.9
 _STORES_TO_COMPARE = 3
 _JUMPS_TO_BE_REAL = 3  # a store that keeps having them is lumpy, not careless
 
@@ -16,8 +16,8 @@ def find_suspects(units: Array, lift: Array, grain: Array, by_product: Groups, l
     """
 
     def around(values: Array | Mask) -> Array:
-        sums = discounted(values, _RETENTION, 1)
-        sums[:learnt] += discounted(values[:learnt][::-1], _RETENTION, 1)[::-1]
+        sums = discounted(values, _NEARBY_RETENTION, 1)
+        sums[:learnt] += discounted(values[:learnt][::-1], _NEARBY_RETENTION, 1)[::-1]
         return sums
 
     amounts = zero_gaps(units)

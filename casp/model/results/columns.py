@@ -46,7 +46,8 @@ class Columns:
         listed = self.outlook.listed
         made, actual = self.outlook.demand.week(ahead - 1).select(listed), self.outlook.actual[listed, ahead - 1]
         scored = None if self.scored is None else self.scored.week(ahead - 1).select(listed)
-        for quantile in sorted(set(quantiles)) or [probability[listed]]:
+        wanted: list[Array | float] = [*sorted(set(quantiles))]
+        for quantile in wanted or [probability[listed]]:
             amount, level = made.quantile(quantile), np.full(len(actual), quantile)
             if not quantiles and scored is None and (chosen := ~np.isnan(linex[listed])).any():
                 amount[chosen] = made.select(chosen).linex(linex[listed][chosen])
@@ -75,7 +76,7 @@ class Columns:
         within = np.arange(outlook.demand.mean.shape[1]) < lead_time[:, None]
         parts = {name: np.vstack([values, outlook.above @ values]) for name, values in forecast.parts.items()}
         parts["adjustment"] = outlook.demand.mean - forecast.demand.mean
-        summed = dict.fromkeys(("season", "promotion", "possible_promotions", "shrinkage"), 0.0)
+        summed: dict[str, Any] = dict.fromkeys(("season", "promotion", "possible_promotions", "shrinkage"), 0.0)
         summed |= {name: (values * within).sum(axis=1)[listed] for name, values in parts.items()}
         factor = forecast.shrunk.factors[listed] if forecast.shrunk else None
         return self._rows(listed, weeks=lead_time[listed], shrinkage_factor=factor, **summed)

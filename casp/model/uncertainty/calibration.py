@@ -9,7 +9,7 @@ import numpy as np
 from casp.model.arrays import Array, Groups, Mask
 from casp.model.tuning import UncertaintyTuning
 from casp.model.uncertainty.covariances import Covariances
-from casp.model.uncertainty.moments import SKEW_FEATURES, Eta
+from casp.model.uncertainty.moments import Eta
 from casp.model.uncertainty.shapes import Moments, Shapes
 from casp.model.uncertainty.side import expected_miss
 from casp.model.uncertainty.spread import Spread
@@ -17,7 +17,7 @@ from casp.model.uncertainty.spread import Spread
 _STORES_TO_COUNT, _SUMS_TO_COUNT = 6, 2  # a product's errors in one week are correlated, so many count as these few
 _SIZE_WEIGHT = 0.35  # a power of the forecast
 _LEAST_PROMOTION_SKEW = -0.1
-_LARGEST_ERROR = 12.0  # standard deviations, as far as it raises the mean
+_LARGEST_FOR_THE_MEAN = 12.0  # standard deviations, as far as it raises the mean
 _LEAST_SKEW, _LARGEST_SKEW = 0.97, 1.3
 
 
@@ -93,7 +93,7 @@ class Calibration:
         moments = self.stores.scaled(eta.of_stores(shift), eta.features)
         # Only the largest errors were held in, so the model's centre is not above the mean; a user's own may be.
         least = np.where(eta.expected.supplied.ravel(), 1 / _LARGEST_SKEW, _LEAST_SKEW)
-        return moments, moments.centre * self.skew.factor(eta.features[SKEW_FEATURES]).clip(least, _LARGEST_SKEW)
+        return moments, moments.centre * self.skew.factor(eta.features[eta.skew_features]).clip(least, _LARGEST_SKEW)
 
     @classmethod
     def learn(
@@ -125,8 +125,8 @@ class Calibration:
         sized = past.weights * past.moments.centre ** (1 - _SIZE_WEIGHT)
         sized *= past.weights.sum() / (sized.sum() or 1)
         variation = np.sqrt(past.moments.variance) / past.moments.centre
-        ratios = np.minimum(past.actual / past.moments.centre, 1 + _LARGEST_ERROR * variation + variation**2)
-        skew = Spread.learn(past.features[SKEW_FEATURES], ratios, sized, np.inf)
+        ratios = np.minimum(past.actual / past.moments.centre, 1 + _LARGEST_FOR_THE_MEAN * variation + variation**2)
+        skew = Spread.learn(past.features[examples[0][0].skew_features], ratios, sized, np.inf)
         skew.coefficients[-1] = max(skew.coefficients[-1], _LEAST_PROMOTION_SKEW)
         stores = Errors.learn(past, tuning, plain=plain)
         found, above = cls(stores, skew, stores), []

@@ -16,7 +16,7 @@ from casp.model.uncertainty.shapes import Moments, Shapes
 
 GROUPINGS = ("category", "department")
 _USUAL_CORRELATION = 0.1  # between the errors of a category's products
-_PRIOR_WEEKS = 8.0  # the weight of the spiked covariance beside a sum's own past errors
+_COVARIANCE_PRIOR = 8.0  # the weight of the spiked covariance beside a sum's own past errors
 _OWN_SPIKES = 8  # products, from which a category's eigenvectors are its own
 
 
@@ -65,7 +65,7 @@ def category_sums(
     product = np.cumsum(np.diff(products, prepend=products[0]) != 0)
     covariances = replace(found, by_product=Groups(group), vectors=found.vectors[product])
     modelled = covariances.summed_variance(sums, counted * usual)
-    prior = _PRIOR_WEEKS * modelled.max(axis=0, initial=0) + 1e-300
+    prior = _COVARIANCE_PRIOR * modelled.max(axis=0, initial=0) + 1e-300
     scale = ((sums.sum(zero_gaps(errors)) ** 2).sum(axis=0) + prior) / (modelled.sum(axis=0) + prior)
 
     labels = names.unique().sort().gather(sums.by_product.of)

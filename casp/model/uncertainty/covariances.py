@@ -77,7 +77,7 @@ class Covariances:
 
     def pairs(self, product: int) -> Index:
         members = self.by_product.members(product)
-        return members.start + np.flatnonzero(self.active[members])
+        return np.flatnonzero(self.active[members]) + int(members.start)
 
     def spikes(self, product: int) -> Spikes:
         if product in self.own:

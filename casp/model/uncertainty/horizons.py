@@ -47,12 +47,14 @@ class Horizons:
             ratio(np.vecdot(values, self.evidence) + typical, self.evidence.sum(axis=1) + 1)
             for values, typical in ((self.sum_variance, 1.5), (self.growth, 0))
         )
-        return type(self)(*(mean[:, None] for mean in means), np.ones((2, 1)))
+        sum_variance, growth = (mean[:, None] for mean in means)
+        return type(self)(sum_variance, growth, np.ones((2, 1)))
 
     def toward(self, catalogue: Self) -> Self:
         trust = self.evidence / (self.evidence + _PRIOR_ORIGINS)
         pairs = (self.sum_variance, catalogue.sum_variance), (self.growth, catalogue.growth)
-        return type(self)(*(usual + trust * (own - usual) for own, usual in pairs), self.evidence)
+        sum_variance, growth = (usual + trust * (own - usual) for own, usual in pairs)
+        return type(self)(sum_variance, growth, self.evidence)
 
     @property
     def persistence(self) -> Array:
@@ -62,7 +64,7 @@ class Horizons:
 
 def _measure(errors: Array, by_product: Groups) -> Array:
     """(3, products) from standardised (weeks ahead, origins, series) errors."""
-    whole = ~np.isnan(errors).any(axis=0)
+    whole = ~np.any(np.isnan(errors), axis=0)
     errors = np.clip(zero_gaps(errors), -LARGEST_ERROR, LARGEST_ERROR) * whole
 
     def total(values: Array) -> Array:

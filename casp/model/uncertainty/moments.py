@@ -1,6 +1,7 @@
 """Eta for one coming week, with the moments of stores and of their sums before calibration."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,15 +19,14 @@ from casp.model.uncertainty.side import PastErrors, summed_variance
 _CONTEXT = ("dispersion", "level variance", "shared variance", "dry weeks", "zeros", "weeks seen", "unknown", "ahead")
 _MOVES = ("level 0.5", "sales 0.9", "product error 0.0", "family move")
 _LARGEST_MOVE_SEEN = 0.3  # in logs
-_PROMOTION = len(_CONTEXT) + 6
 # These do not move with the price, but for the last, whose coefficient has a floor.
-SKEW_FEATURES = [0, 1, 2, len(_CONTEXT), len(_CONTEXT) - 1, _PROMOTION]
-_SUMMED_FEATURES = [3, 4, 5, -2, -3, -4]
+_OF_SKEW = ("dispersion", "level variance", "shared variance", "record", "ahead", "promotion")
+_OF_SUMS = ("dry weeks", "zeros", "weeks seen", "correction", "upper record", "own zeros, squared")
 _OWN_RETENTION, _NOISY = 0.98, 0.3  # the second is a relative variance
 _LARGEST_MOVE = 3.0  # the factor by which shrinkage can move eta
 
 
-def _lumpiness(sales: Array, origins: Index, mean: Array, variation: Array) -> list[Array]:
+def _lumpiness(sales: Array, origins: Index, mean: Array, variation: Array) -> dict[str, Array]:
     """How the level, spread, peaks and zeros of (weeks, series) sales differ from what (origins, series) forecasts say.
 
     They count as far as a series is noisy: its own past is then close to a sample of its coming weeks.
@@ -36,9 +36,14 @@ def _lumpiness(sales: Array, origins: Index, mean: Array, variation: Array) -> l
     level, zeros = weights @ sales / weeks / mean, weights @ (seen & (sales == 0)) / weeks
     deviation = np.sqrt(np.maximum(weights @ squares / weeks / mean**2 - level**2, 0))
     peak = np.sqrt(weights @ (squares * sales) / weeks / mean**3 / (level + TINY))
-    pairs = (level, 1), (deviation, variation), (peak, 1 + 1.5 * variation)
-    found = [*(np.log((own + 0.1) / (said + 0.1)).clip(-1, 1) for own, said in pairs), zeros, zeros**2]
-    return [3 * variation**2 / (variation**2 + _NOISY) * values for values in found]
+    pairs = {
+        "own level": (level, np.ones(())),
+        "own spread": (deviation, variation),
+        "own peak": (peak, 1 + 1.5 * variation),
+    }
+    found = {name: np.log((own + 0.1) / (said + 0.1)).clip(-1, 1) for name, (own, said) in pairs.items()}
+    found |= {"own zeros": zeros, "own zeros, squared": zeros**2}
+    return {name: 3 * variation**2 / (variation**2 + _NOISY) * values for name, values in found.items()}
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Eta:
     expected: Expected
     mean: Array
     deviation: Array  # as the baseline and the pair's record have it
-    context: Array  # (features, origins, pairs), for the spread
+    context: dict[str, Array]  # what may tell of the size of its error
     growth: Array  # (2, products): see `Horizons`
 
     @classmethod
@@ -73,44 +78,48 @@ class Eta:
         if horizons is not None:
             growth = horizons.growth * np.log(expected.ahead) / np.log(FAR_WEEK)
         promotion = (expected.lift - baseline.divided.cleaned.lift.resting[origins]).clip(0, 2)
-        records = (
-            errors.record[origins],
-            spread(errors.product_record[origins]),
-            spread(errors.recent_record[origins]),
-        )
-        context = [
-            *(features.context[name] for name in _CONTEXT),
-            *map(np.log, records),
-            np.log(variance),
-            counting / variance,
-            np.log(counting + 0.01) / 2,
-            promotion,
-            np.sqrt(promotion),
+        variation = np.sqrt(variance) * errors.record[origins]
+        context = {name: features.context[name] for name in _CONTEXT} | {
+            "record": np.log(errors.record[origins]),
+            "product's record": np.log(spread(errors.product_record[origins])),
+            "recent record": np.log(spread(errors.recent_record[origins])),
+            "variance": np.log(variance),
+            "counting's share": counting / variance,
+            "counting": np.log(counting + 0.01) / 2,
+            "promotion": promotion,
+            "promotion's root": np.sqrt(promotion),
             # A move counts only so far: one Christmas must not set a slope for all weeks.
-            *(np.minimum(np.abs(features.linear[name]), _LARGEST_MOVE_SEEN) for name in _MOVES),
-            features.linear["sales 0.9"],
-            *_lumpiness(
-                errors.regular, origins, mean / to_factor(expected.lift), np.sqrt(variance) * errors.record[origins]
-            ),
-            np.log(errors.upper_record[origins]),
-            correction,
-            np.broadcast_to(spread(growth[0]), mean.shape),
-        ]
-        deviation = mean * np.sqrt(variance) * errors.record[origins] * np.exp(spread(growth[0]))
-        return cls(baseline, sums, errors, expected, mean, deviation, np.array(context), growth)
+            **{name: np.minimum(np.abs(features.linear[name]), _LARGEST_MOVE_SEEN) for name in _MOVES},
+            "recent sales": features.linear["sales 0.9"],
+            **_lumpiness(errors.regular, origins, mean / to_factor(expected.lift), variation),
+            "upper record": np.log(errors.upper_record[origins]),
+            "correction": correction,
+            "growth": np.broadcast_to(spread(growth[0]), mean.shape),
+        }
+        deviation = mean * variation * np.exp(spread(growth[0]))
+        return cls(baseline, sums, errors, expected, mean, deviation, context, growth)
 
     def at(self, row: int) -> Self:
         """One origin."""
-        rows, old = slice(row, row + 1), self.expected
-        arrays = (old.mean, old.lift, old.planned, old.supplied, old.shared_variance, old.variance)
-        expected = Expected(old.origins[rows], old.ahead, *(values[rows] for values in arrays))
+        rows = slice(row, row + 1)
+        arrays = {name: values[rows] for name, values in vars(self.expected).items() if name != "ahead"}
         return replace(
-            self, expected=expected, mean=self.mean[rows], deviation=self.deviation[rows], context=self.context[:, rows]
+            self,
+            expected=replace(self.expected, **arrays),
+            mean=self.mean[rows],
+            deviation=self.deviation[rows],
+            context={name: values[rows] for name, values in self.context.items()},
         )
 
-    @property
+    @cached_property
     def features(self) -> Array:
-        return self.context.reshape(len(self.context), -1)
+        """(features, cells), for the spread and the shape."""
+        return np.array([values.ravel() for values in self.context.values()])
+
+    @property
+    def skew_features(self) -> Index:
+        """The rows of `features` that the mean may depend on."""
+        return np.array([list(self.context).index(name) for name in _OF_SKEW])
 
     def of_stores(self, shift: Array) -> Moments:
         """With CASP's (origins, pairs) shift; the result is flat."""
@@ -140,10 +149,12 @@ class Eta:
             np.log((variance + floor) / (sums.sum_variances(deviation**2) + floor)) / 2,
             np.log((variance + floor) / (centre**2 + floor)) / 2,
             np.log1p(sums.sum(included)) / 2,
-            sums.sum(self.context[_PROMOTION] * mean) / (centre + TINY * grain),
+            sums.sum(self.context["promotion"] * mean) / (centre + TINY * grain),
             np.full(centre.shape, np.log(self.expected.ahead)),
-            *(sums.sum(self.context[feature] * mean) / (centre + TINY * grain) for feature in _SUMMED_FEATURES),
-            *_lumpiness(self.errors.summed_regular, origins, regular, np.sqrt(variance) / (centre + 1e-6 * grain)),
+            *(sums.sum(self.context[feature] * mean) / (centre + TINY * grain) for feature in _OF_SUMS),
+            *_lumpiness(
+                self.errors.summed_regular, origins, regular, np.sqrt(variance) / (centre + 1e-6 * grain)
+            ).values(),
         ]
         if covariances.are_independent:  # these would bring the covariance back in
             context[:6] = np.zeros((6, *centre.shape))

@@ -12,7 +12,7 @@ from casp.model.uncertainty.counts import count_knots
 from casp.model.uncertainty.marginals import SCORES, Distribution, interpolation, read_at
 
 _PROBABILITIES = ndtr(SCORES)
-TYPICAL = 0.93 * stdtrit(10, _PROBABILITIES)  # with few errors to go by, allow for heavier tails
+TYPICAL_SHAPE = 0.93 * stdtrit(10, _PROBABILITIES)  # with few errors to go by, allow for heavier tails
 _VARIATIONS = np.array([0.12, 0.25, 0.4, 0.6, 0.9, 1.4])  # bounds of the kinds of forecast, by deviation over mean
 _SLOW_BELOW = 3.0  # counts; these are kinds of their own
 _KINDS = 2 * (len(_VARIATIONS) + 1)
@@ -67,13 +67,13 @@ class Shapes:
 
     @classmethod
     def typical(cls) -> Self:
-        return cls(np.tile(TYPICAL, (_KINDS, 1)))
+        return cls(np.tile(TYPICAL_SHAPE, (_KINDS, 1)))
 
     @classmethod
     def learn(cls, moments: Moments, design: Array, actual: Array, weights: Array, tuning: UncertaintyTuning) -> Self:
         """From n forecasts with a (terms, n) design. The weights sum to the errors' worth of evidence.
 
-        Each kind's shape is drawn toward that of all, and that toward `TYPICAL`. Quantile regressions do the rest.
+        Each kind's shape is drawn toward that of all, and that toward the typical. Quantile regressions do the rest.
         """
         rows, prior = sample(np.ones(len(actual)), _ERRORS_TO_LEARN_FROM), tuning.shape_prior
         chosen, design, weights = moments.select(rows), design[:, rows], weights[rows] * len(actual) / max(len(rows), 1)
@@ -81,7 +81,7 @@ class Shapes:
         # A count fixes its score only within a range, over which the outcomes are spread evenly.
         within, kinds = (np.arange(1, len(rows) + 1) * _GOLDEN) % 1, chosen.kinds
         scores = np.clip(ndtri(ndtr(low) + within * (ndtr(high) - ndtr(low))), low, high)
-        overall = _shape(scores, weights, TYPICAL, prior)
+        overall = _shape(scores, weights, TYPICAL_SHAPE, prior)
         shapes = np.array([_shape(scores[kinds == k], weights[kinds == k], overall, prior) for k in range(_KINDS)])
         misses = scores - (shapes @ interpolation(ndtri(_TILTED)))[kinds].T
         tilts = [

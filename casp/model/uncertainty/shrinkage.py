@@ -106,7 +106,8 @@ def _step_one_loss(covariances: Covariances, x: Array, following: Array, betas: 
     caution = 1 + spike_prior / (max(len(x), 1) * len(products) * (1 + t_squared / _CLEAR_T_SQUARED))
     loss = plain**2 * (np.vdot(x, x) - squares.sum()) + tilted**2 @ (caution * squares)
     loss -= 2 * (plain * (np.vdot(x, following) - crossed.sum()) + tilted @ crossed)
-    return np.round(loss, 6)  # ties go to the first, not to rounding error
+    rounded: Array = np.round(loss, 6)  # ties go to the first, not to rounding error
+    return rounded
 
 
 def _as_one_week(x: Array, retention: float) -> Array:
