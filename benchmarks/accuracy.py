@@ -29,10 +29,7 @@ def run(bench: Bench) -> Iterator[Table]:
         [{"over": name} | _with_mean({p: s.over(peer) for p, s in scores.items()}) for name, peer in PEERS.items()],
     )
     yield Table("Each cell, over its best peer", [_cells(name, score) for name, score in scores.items()])
-    yield Table(
-        "The mean's bias, in percent",
-        [{"level": level} | {p: 100 * s.cell(level)["bias"] for p, s in scores.items()} for level in LEVELS],
-    )
+    yield Table("The mean's bias, in percent", [{name: 100 * score.bias for name, score in scores.items()}])
     yield Table(
         "Outcomes at or under the 0.95 quantile, in percent",
         [row for panel in panels for row in _coverage(panel, scores[panel.name])],

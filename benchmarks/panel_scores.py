@@ -37,6 +37,11 @@ class Score:
         """CASP's loss over one peer's, or over that of the best in each cell."""
         return geometric_mean(cell["ratios"][peer] if peer else cell["ratio"] for cell in self.cells)
 
+    @property
+    def bias(self) -> float:
+        """The summed means over the summed sales, less 1. Chains' means are the sums of their stores'."""
+        return float(self.cell("store")["bias"])
+
     def cell(self, level: str, quantile: float = DEFAULT_SERVICE_LEVEL) -> dict[str, Any]:
         return next(cell for cell in self.cells if (cell["level"], cell["quantile"]) == (level, quantile))
 
