@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from casp.engine.job import Job
+from casp.lazy import lazy
 from casp.model.arrays import Array, Mask, ratio
 from casp.model.demand.status import Status
 from casp.model.forecasting import BlockModel, Forecast
@@ -50,14 +50,14 @@ class BlockRun:
         self._statuses: dict[int, Status] = {}
         self._covariances: dict[tuple[object, int], list[Covariances]] = {}
 
-    @cached_property
+    @lazy
     def _series(self) -> pl.DataFrame:
         block, sums, catalogue = self._any.block, self._any.sums, self._job.catalogue
         products = np.append(block.product_of, block.products[sums.by_product.of])
         units = self._job.units[np.append(block.stores, len(catalogue.stores) + sums.units)]
         return units.select(catalogue.products["product"].gather(products), pl.all())
 
-    @cached_property
+    @lazy
     def _desk(self) -> OrderDesk:
         return OrderDesk(self._series, self._job.options, self._job.inputs)
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from casp.errors import InputError
 from casp.inputs.checked import Inputs, Sold
 from casp.inputs.columns import check_weekday
 from casp.inputs.files import FILES, RunKind
+from casp.lazy import lazy
 from casp.model.arrays import Index
 from casp.model.baseline.patterns import public_holidays
 from casp.model.catalogue import Catalogue
@@ -124,7 +124,7 @@ class Job:
     def options(self) -> Options:
         return self.catalogue.options
 
-    @cached_property
+    @lazy
     def sample(self) -> pl.Series:
         """The products whose sales `learn` needs."""
         assert self.overview is not None

@@ -1,12 +1,13 @@
 """Operations on (weeks, series) arrays. Only `nearby` lets a later week reach an earlier one."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from casp.lazy import lazy
 from casp.paper.spectrum import Array
 
 __all__ = ["TINY", "Array", "Groups", "Index", "Mask"]
@@ -26,11 +27,11 @@ class Groups:
 
     of: Index  # (columns,): each column's group, never falling
 
-    @cached_property
+    @lazy
     def starts(self) -> Index:
         return np.flatnonzero(np.diff(self.of, prepend=-1))
 
-    @cached_property
+    @lazy
     def sizes(self) -> Index:
         return np.diff(self.starts, append=len(self.of))
 

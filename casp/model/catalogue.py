@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from casp.lazy import lazy
 from casp.model.arrays import Array, Index, Mask, Singles, delay, discounted, ratio
 from casp.model.baseline.drivers import Driver
 from casp.model.baseline.patterns import calendar_patterns, calendar_whitener
@@ -76,7 +76,7 @@ class Trade:
         ]
         return cls(reported, size, np.where(reported, moves - middle[:, None], 0).clip(-1, 1))
 
-    @cached_property
+    @lazy
     def volume(self) -> Array:
         """(weeks,): the summed size of the stores that reported."""
         volume: Array = (delay(self.size, 1) * self.reported).sum(axis=1)

@@ -1,11 +1,11 @@
 """What all blocks share between one fit and the next, and the baseline that a block makes with it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from casp.lazy import lazy
 from casp.model.baseline.cleaning import Cleaned
 from casp.model.baseline.common import Common, Forecaster
 from casp.model.baseline.effects import EffectPrior
@@ -25,7 +25,7 @@ class Window:
     weeks: range
     learnt: int  # how many of them had passed at the fit
 
-    @cached_property
+    @lazy
     def trade(self) -> Trade:
         return Trade.of(self.catalogue.store_units[self.weeks.start : self.weeks.stop])
 

@@ -1,10 +1,10 @@
 """A block's forecasts by one fit. A backtest is this same code, given more origins."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from casp.lazy import lazy
 from casp.model.arrays import Array, Index, Mask, ratio
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.correction import Cells
@@ -51,25 +51,25 @@ class BlockModel:
     origins: Index  # rows of the block
     known_drivers: bool
 
-    @cached_property
+    @lazy
     def baseline(self) -> Baseline:
         window = self.context.window
         divided = Divided.of(window.catalogue, window.trade, self.block, self.demand, self.fit.effects, window.learnt)
         return self.context.baseline(divided)
 
-    @cached_property
+    @lazy
     def errors(self) -> PastErrors:
         return PastErrors.of(self.baseline, self.sums, self.context.window.catalogue.tuning.uncertainty)
 
-    @cached_property
+    @lazy
     def _horizons(self) -> Horizons | None:
         return None if self.fit.horizons is None else Horizons.of(self.baseline, self.sums).toward(self.fit.horizons)
 
-    @cached_property
+    @lazy
     def _promotions(self) -> Promotions:
         return Promotions.of(self.baseline, self.sums)
 
-    @cached_property
+    @lazy
     def etas(self) -> list[Eta]:
         """One for each coming week."""
         maker, found = FeatureMaker(self.baseline), []

@@ -1,13 +1,13 @@
 """The units above stores: chains and other levels, a user's weighted sums, and the total."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
+from casp.lazy import lazy
 from casp.model.arrays import Array, Groups, Index, Mask, zero_gaps
 
 STORE, TOTAL, WEIGHTED = "store", "total", "weighted"
@@ -66,7 +66,7 @@ class Sums:
         levels = np.where(hierarchy.labels["level"] == WEIGHTED, -1, hierarchy.labels["level"].rle_id().cast(int))
         return cls(matrix, keys % count, levels[keys % count], Groups(keys // count))
 
-    @cached_property
+    @lazy
     def _squared(self) -> sparse.csr_array:
         return sparse.csr_array(self.matrix.power(2))
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from casp.lazy import lazy
 from casp.model.arrays import Array, Mask, decay, delay, ratio, zero_gaps
 from casp.model.demand.block import Block
 from casp.model.demand.reading import Demand
@@ -27,7 +27,7 @@ class PlainModel:
     sums: Sums
     weeks: int
 
-    @cached_property
+    @lazy
     def _by_week(self) -> list[tuple[Array, Array]]:
         """For each coming week: (origins, pairs) forecasts, and (weeks, series) errors by the week forecast."""
         demand, found = self.demand, []

@@ -1,11 +1,11 @@
 """The structural forecast of a pair: its product's series, times its own level, times the drivers' lift."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from casp.lazy import lazy
 from casp.model.arrays import Array, Index, Mask, delay, ratio
 from casp.model.baseline.cleaning import Cleaned, to_factor
 from casp.model.baseline.common import Common, Forecaster, LogSeries
@@ -114,11 +114,11 @@ class Baseline:
         variance = mean * (self.divided.demand.grain[origins] + relative * mean)
         return Expected(origins, ahead, mean, lift, planned | supplied, supplied, shared, variance)
 
-    @cached_property
+    @lazy
     def _weeks_sold(self) -> Array:
         return np.maximum(np.cumsum(self.divided.levels.precision > 0, axis=0), 1.0)
 
-    @cached_property
+    @lazy
     def _own_bias(self) -> Array:
         """(weeks, products): sales over the user's own forecasts of them so far; nearer 1 while those are few."""
         units, own, products = (
@@ -133,12 +133,12 @@ class Baseline:
         bias: Array = np.where(came * said > 0, ratio(came, said), 1) ** (weeks / (weeks + _BIAS_PRIOR))
         return bias
 
-    @cached_property
+    @lazy
     def past(self) -> Expected:
         """The one-week forecast from every week but the last."""
         return self.expected(np.arange(len(self.divided.block.units) - 1), 1)
 
-    @cached_property
+    @lazy
     def errors(self) -> Array:
         """(weeks, pairs): each week's one-week error over its standard deviation; NaN where there is none."""
         errors = np.full(self.divided.block.units.shape, np.nan)

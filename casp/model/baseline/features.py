@@ -4,10 +4,10 @@ Only the last, "price", moves with the price planned for the week forecast, and 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from casp.lazy import lazy
 from casp.model.arrays import Array, decay, delay, ratio, run_lengths, zero_gaps
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline, Expected
@@ -31,26 +31,26 @@ class Features:
 class FeatureMaker:
     baseline: Baseline
 
-    @cached_property
+    @lazy
     def _seen(self) -> Array:
         return 1.0 * ~np.isnan(self.baseline.divided.cleaned.units)
 
-    @cached_property
+    @lazy
     def _regular_units(self) -> Array:
         cleaned = self.baseline.divided.cleaned
         return zero_gaps(cleaned.units) / cleaned.factor
 
-    @cached_property
+    @lazy
     def _product_errors(self) -> Array:
         common = self.baseline.common
         errors: Array = np.clip(common.values - delay(common.forecast[0], 1), -1.5, 1.5)
         return errors
 
-    @cached_property
+    @lazy
     def _dry_weeks(self) -> Weeks:
         return run_lengths(~(self.baseline.divided.block.units > 0))
 
-    @cached_property
+    @lazy
     def _responses(self) -> Responses:
         return Responses.of(self.baseline)
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from casp.lazy import lazy
 from casp.model.arrays import Array, Groups, Index, Mask, carry_forward
 
 
@@ -27,7 +27,7 @@ class Block:
     store_closed: Mask  # by a row of the plan that names no product
     own_forecast: Array | None
 
-    @cached_property
+    @lazy
     def product_of(self) -> Index:
         """(pairs,): positions in the catalogue."""
         return self.products[self.by_product.of]

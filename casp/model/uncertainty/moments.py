@@ -1,11 +1,11 @@
 """Eta for one coming week, with the moments of stores and of their sums before calibration."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from casp.lazy import lazy
 from casp.model.arrays import TINY, Array, Index, decay, zero_gaps
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline, Expected
@@ -111,7 +111,7 @@ class Eta:
             context={name: values[rows] for name, values in self.context.items()},
         )
 
-    @cached_property
+    @lazy
     def features(self) -> Array:
         """(features, cells), for the spread and the shape."""
         return np.array([values.ravel() for values in self.context.values()])

@@ -1,12 +1,12 @@
 """What weeks without a plan must allow for: the promotions that may come, as often and as large as past ones."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import ndtr
 
+from casp.lazy import lazy
 from casp.model.arrays import Array, ratio
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline
@@ -55,7 +55,7 @@ class Promotions:
 class PossibleLift:
     knots: Array  # (series, knots) of the factor
 
-    @cached_property
+    @lazy
     def mean(self) -> Array:
         return self.knots @ MASS
 
