@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from casp.lazy import lazy
 from casp.model.arrays import Array, Index
 from casp.model.uncertainty.joint import JointDemand
 from casp.ordering.shelf import Paths, Shelf
@@ -36,7 +36,7 @@ class Cohort:
     def lead_time(self) -> int:
         return int(self.terms.lead_time[0])
 
-    @cached_property
+    @lazy
     def due(self) -> Paths:
         """(weeks, series, 1)"""
         return self.stock.due.T[:, :, None].astype(np.float32)

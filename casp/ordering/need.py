@@ -1,9 +1,8 @@
 """What each path of demand would ask of this order: in the weeks that it serves, and for as long as it can be sold."""
 
-from functools import cached_property
-
 import numpy as np
 
+from casp.lazy import lazy
 from casp.model.arrays import TINY, Array
 from casp.ordering.cohort import Cohort
 from casp.ordering.shelf import ROUNDING, Paths, column
@@ -60,7 +59,7 @@ class Need:
         order: Array = np.maximum(((tops - count * allowed[:, None]) / np.arange(1, count + 1)).max(axis=1), 0)
         return order
 
-    @cached_property
+    @lazy
     def pace(self) -> Paths:
         """(series, paths): later demand over its forecast, as a path's lead time predicts it by linear regression."""
         paths, lead_time = self.cohort.paths, self.cohort.lead_time
@@ -70,7 +69,7 @@ class Need:
         pace: Paths = np.maximum(1 + slope[:, None] * early, SLOWEST_PACE)
         return pace
 
-    @cached_property
+    @lazy
     def sellable(self) -> Paths:
         """(series, paths): how much of this order can be sold before its shelf life, its season or its sales end.
 
