@@ -36,7 +36,7 @@ def run(bench: Bench) -> Iterator[Table]:
     )
     yield Table(
         "Loss without each part, over the loss with all",
-        [{"without": part} | _earned(part, panels, scores) for part in OMISSIONS],
+        [{"without": part} | dict.fromkeys(scores) | _earned(part, panels, scores) for part in OMISSIONS],
         "A panel that lacks a part is left out of its row.",
     )
     methods = bench.size(get_args(Method), quick=("casp", "casp-step1"))
