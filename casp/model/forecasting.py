@@ -1,5 +1,6 @@
 """A block's forecasts by one fit. A backtest is this same code, given more origins."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -105,11 +106,11 @@ class BlockModel:
             )
             for (prior, _), eta, chance in zip(learnt, etas, status.chance, strict=False)
         ]
-        possible = None
+        possible: Sequence[PossibleLift | None] = [None] * len(etas)
         if self.fit.typical_lift is not None and not all(eta.expected.planned.all() for eta in etas):
-            possible = self._promotions.possible(origin, self.fit.typical_lift)
+            possible = self._promotions.possible(origin, len(etas), self.fit.typical_lift)
         weeks = [
-            _Week(eta, learnt[week > 0][1], shrunk[week > 0].shift, covariances, status, possible)
+            _Week(eta, learnt[week > 0][1], shrunk[week > 0].shift, covariances, status, possible[week])
             for week, eta in enumerate(etas)
         ]
         spreads = self.block.by_product.spread, self.sums.by_product.spread

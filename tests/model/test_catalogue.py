@@ -199,3 +199,9 @@ def test_what_is_added_for_possible_promotions_is_a_part_of_its_own():
 )
 def test_a_drivers_kind_is_inferred(name, values, kind):
     assert infer_kind(name, pl.Series(values, strict=False)) == kind
+
+
+def test_with_no_plan_promotions_that_take_turns_are_expected_to_go_on():
+    deal = (np.arange(100) % 2)[:, None] * 1.0
+    tables = forecast(rows(noisy(100, 8) * (1 + deal), deal=deal), drivers=["deal"], horizon=2)
+    assert [value(tables, "total", horizon=h) for h in (1, 2)] == pytest.approx([800, 1600], rel=0.1)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from casp.lazy import lazy
-from casp.model.arrays import Array, ratio
+from casp.model.arrays import Array, ratio, zero_gaps
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline
 from casp.model.hierarchy import Sums
@@ -15,6 +15,9 @@ from casp.model.uncertainty.marginals import MASS, SCORES
 
 _WEEKS = 78
 _PRIOR_WEEKS = 6.0  # the weight of the catalogue's promotions beside a series' own weeks
+_LIKENESS_WIDTH, _SMALL_DIFFERENCE = 0.5, 0.02  # of the standard deviation of a series' log factors, and in logs
+_WEEK_BEFORE = 0.3  # its weight in the likeness, beside the latest week's
+_ANY_WEEK = 0.05  # the weight of a week that followed nothing alike, where the likest has 1
 _MIDDLE = len(SCORES) // 2
 
 
@@ -41,14 +44,35 @@ class Promotions:
             else np.ones(len(SCORES))
         )
 
-    def possible(self, origin: int, typical: Array) -> "PossibleLift":
-        ordered = np.sort(self.factors[: origin + 1][-_WEEKS:].T, axis=1)
-        weeks = (~np.isnan(ordered)).sum(axis=1, keepdims=True)
-        own = np.take_along_axis(
-            ordered, np.clip(ndtr(SCORES) * weeks, 0, np.maximum(weeks - 1, 0)).astype(int), axis=1
-        )
-        borrowed = (_PRIOR_WEEKS / (weeks + _PRIOR_WEEKS)) ** 2
-        return PossibleLift(np.where(weeks > 0, own + borrowed * (typical - own), typical))
+    def possible(self, origin: int, weeks: int, typical: Array) -> list["PossibleLift"]:
+        """For each coming week: the series' past factors, weighed by how alike the weeks that led up to them were.
+
+        Promotions run for several weeks, or take turns, so what followed weeks like the last two is the likelier.
+        """
+        rows = np.arange(max(origin + 1 - _WEEKS, 0), origin + 1)
+        past, states = self.factors[rows].T, zero_gaps(np.log(self.factors[: origin + 1])).T
+        known, order = ~np.isnan(past), np.argsort(past, axis=1, kind="stable")
+        ordered, count = np.take_along_axis(past, order, axis=1), known.sum(axis=1, keepdims=True)
+        width = _LIKENESS_WIDTH * states[:, rows].std(axis=1, keepdims=True) + _SMALL_DIFFERENCE
+        apart = ((states - states[:, -1:]) / width) ** 2
+        apart[:, 1:] += _WEEK_BEFORE * ((states[:, :-1] - states[:, -2:-1]) / width) ** 2
+        likeness, borrowed = np.exp(-apart / 2), (_PRIOR_WEEKS / (count + _PRIOR_WEEKS)) ** 2
+        found = []
+        for ahead in range(1, weeks + 1):
+            weights = (likeness[:, np.maximum(rows - ahead, 0)] * (rows >= ahead) + _ANY_WEEK) * known
+            own = _weighted_knots(ordered, np.take_along_axis(weights, order, axis=1))
+            found.append(PossibleLift(np.where(count > 0, own + borrowed * (typical - own), typical)))
+        return found
+
+
+def _weighted_knots(ordered: Array, weights: Array) -> Array:
+    """(series, knots): the quantiles of each row of sorted (series, weeks) values."""
+    shares = np.cumsum(weights, axis=1)
+    shares = np.round(ratio(shares, shares[:, -1:]), 9)
+    # For each knot, the number of values under it: counted from each value's place among the knots.
+    places = np.searchsorted(ndtr(SCORES), shares, "right") + (len(SCORES) + 1) * np.arange(len(shares))[:, None]
+    under = np.bincount(places.ravel(), minlength=len(shares) * (len(SCORES) + 1)).reshape(len(shares), -1)
+    return np.take_along_axis(ordered, np.minimum(under.cumsum(axis=1)[:, :-1], ordered.shape[1] - 1), axis=1)
 
 
 @dataclass(frozen=True)
