@@ -12,7 +12,7 @@ FORECAST_BATCH_ROWS = 2_000_000
 BACKTEST_BATCH_ROWS = 400_000
 RESULT_ROWS_PER_BATCH = 2_000_000
 USUAL_WEEKS = 150
-# Measured on 2 cores: up to here, a forecast's threads finish as soon as processes that must first start.
+# Starting processes costs about four seconds of imports, which a forecast of this many batches does not repay.
 THREADED_BATCHES = 10
 POET_SECONDS = 120  # of processor time
 WITHOUT_POET = "POET was left out, as it is slow on so many stores and products. `--method poet` runs it."
