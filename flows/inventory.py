@@ -3,10 +3,9 @@
 from datetime import date
 from typing import Any, cast
 
-from tasks.inventory import report_inventory, show_inventory, sum_inventory
-
 from flows.fields import with_form
 from flows.forecast import run_model
+from tasks.inventory import report_inventory, show_inventory, sum_inventory
 from tasks.prefect_server.flow import casp_flow
 from tasks.publish import Outcome, finish, publish_parquet, store_results, write_outputs
 from tasks.runs.request import check_request
