@@ -12,7 +12,6 @@ from casp.paper.spectrum import Array
 
 __all__ = ["TINY", "Array", "Groups", "Index", "Mask"]
 
-Singles = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 Index = NDArray[np.intp]
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from casp.lazy import lazy
-from casp.model.arrays import Array, Index, Mask, Singles, delay, discounted, ratio
+from casp.model.arrays import Array, Index, Mask, delay, discounted, ratio
 from casp.model.baseline.drivers import Driver
 from casp.model.baseline.patterns import calendar_patterns, calendar_whitener
 from casp.model.demand.block import Rows
@@ -44,7 +44,7 @@ class Catalogue:
     def categories(self, products: Index) -> list[str | None]:
         return self.products["category"].gather(products).to_list()
 
-    def calendar(self, start: int, weeks: int) -> Singles:
+    def calendar(self, start: int, weeks: int) -> Array:
         return calendar_whitener(self.date(start), weeks, self.options.country, self.tuning.effects.calendar)
 
     def patterns(self, weeks: range) -> dict[str, Array]:

@@ -34,20 +34,8 @@ def stored(workspace, run_id, table):
         return connection.table(table).pl().filter(run_id=run_id).drop("run_id")
 
 
-def assert_same(table, expected, rel_tol=1e-9, abs_tol=1e-8):
+def assert_same(table, expected):
     keys = [column for column in table.columns if not table[column].dtype.is_float() or column == "quantile"]
     keys = [key for key in keys if table[key].dtype != pl.List]
     assert table.height
-    assert_frame_equal(
-        table.sort(keys),
-        expected.select(table.columns).sort(keys),
-        check_dtypes=False,
-        rel_tol=rel_tol,
-        abs_tol=abs_tol,
-    )
-
-
-def assert_same_across_batches(table, expected):
-    """The model's regressions are in single precision, whose rounding depends on which products share a block."""
-    # An explanation's parts are small differences between amounts of hundreds of units.
-    assert_same(table, expected, rel_tol=1e-6, abs_tol=1e-4)
+    assert_frame_equal(table.sort(keys), expected.select(table.columns).sort(keys), check_dtypes=False, rel_tol=1e-9)

@@ -9,7 +9,7 @@ from tasks.runs.checkpoints import checkpoint_folder, remove_checkpoints
 from tasks.runs.request import check_request
 from tasks.terminal.compare import compare_runs
 from tasks.warehouse import connect
-from tests.runs.support import SALES, WEEKS, assert_same, assert_same_across_batches, library_backtest, stored
+from tests.runs.support import SALES, WEEKS, assert_same, library_backtest, stored
 
 pytestmark = pytest.mark.usefixtures("in_process", "a_batch_per_product")
 
@@ -29,9 +29,9 @@ def test_batches_and_dense_methods_give_the_librarys_tables_and_every_metric(sho
 
     expected = library_backtest(weeks=5, **options)
     for table in ("forecasts", "orders", "scores", "models"):
-        assert_same_across_batches(stored(shop, run_id, table), expected.by_name()[table])
-    assert_same_across_batches(stored(shop, run_id, "loss_ratios"), scoring.loss_ratios(expected))
-    assert_same_across_batches(
+        assert_same(stored(shop, run_id, table), expected.by_name()[table])
+    assert_same(stored(shop, run_id, "loss_ratios"), scoring.loss_ratios(expected))
+    assert_same(
         stored(shop, run_id, "order_metrics").filter(pl.col("product").is_null()).drop("product"),
         scoring.score_orders(expected),
     )
@@ -90,7 +90,7 @@ def test_an_interrupted_backtest_fits_only_the_batches_that_are_left(shop, monke
 
     assert fitted[3:] == fitted[2:3]
     assert "2 of 3 batches are done" in capsys.readouterr().out
-    assert_same_across_batches(stored(shop, run_id, "forecasts"), library_backtest(weeks=3, methods=["casp"]).forecasts)
+    assert_same(stored(shop, run_id, "forecasts"), library_backtest(weeks=3, methods=["casp"]).forecasts)
 
 
 def test_only_the_same_data_options_and_files_share_a_checkpoint(shop):

@@ -10,7 +10,7 @@ import pytest
 from casp.errors import InputError
 from flows.backtest import backtest_flow
 from tasks.executors import cluster, open_executor
-from tests.runs.support import assert_same_across_batches, library_backtest, stored
+from tests.runs.support import assert_same, library_backtest, stored
 
 distributed = pytest.importorskip("distributed", reason="needs the dask extra")
 
@@ -67,7 +67,7 @@ def test_a_killed_worker_changes_no_result_and_a_killed_scheduler_is_one_message
         run_id = backtest_flow(str(shop.root), weeks=3, methods=["casp"]).run_id
 
     assert (tmp_path / "doomed" / "busy").exists()
-    assert_same_across_batches(stored(shop, run_id, "forecasts"), library_backtest(weeks=3, methods=["casp"]).forecasts)
+    assert_same(stored(shop, run_id, "forecasts"), library_backtest(weeks=3, methods=["casp"]).forecasts)
     [modules] = client.run(eval, "list(__import__('sys').modules)").values()
     assert "casp.engine" in modules
     assert not {"duckdb", "prefect"} & set(modules)

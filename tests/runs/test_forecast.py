@@ -24,7 +24,6 @@ from tests.runs.support import (
     SALES,
     WEEKS,
     assert_same,
-    assert_same_across_batches,
     library_forecast,
     load,
     stored,
@@ -49,10 +48,10 @@ def test_batches_in_worker_processes_store_and_publish_what_the_library_gives(
 
     expected = library_forecast(SALES, plan=plan, stock=stock, service_level=0.9, **options).by_name()
     for table in ("forecasts", "orders", "models", "explanations", "fans", "history"):
-        assert_same_across_batches(stored(shop, outcome.run_id, table), expected[table])
-        assert_same_across_batches(published(shop, table).drop("run_id"), expected[table])
-    assert_same_across_batches(pl.read_parquet(shop.root / "f.parquet", glob=False), expected["forecasts"])
-    assert_same_across_batches(pl.read_parquet(shop.root / "o.parquet", glob=False), expected["orders"])
+        assert_same(stored(shop, outcome.run_id, table), expected[table])
+        assert_same(published(shop, table).drop("run_id"), expected[table])
+    assert_same(pl.read_parquet(shop.root / "f.parquet", glob=False), expected["forecasts"])
+    assert_same(pl.read_parquet(shop.root / "o.parquet", glob=False), expected["orders"])
     settings = json.loads(published(shop, "runs")["settings"].item())
     assert (settings["service_level"], settings["horizon"], settings["drivers"]) == (0.9, 2, ["price", "display"])
     assert outcome.report.read_text().lstrip().lower().startswith("<!doctype html")
@@ -168,7 +167,7 @@ def test_a_batch_gets_its_own_rows_of_each_input_and_those_about_every_product(s
 
     orders = stored(shop, run_id, "orders")
     overrides = [{"product": "Coffee", "service_level": 0.8}]
-    assert_same_across_batches(orders, library_forecast(SALES, overrides=overrides, **inputs).orders)
+    assert_same(orders, library_forecast(SALES, overrides=overrides, **inputs).orders)
     assert orders.filter(unit="S0001")["order_up_to"].sum() == 0
     assert orders.filter(unit="depot").height == 3
 

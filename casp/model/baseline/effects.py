@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from casp.model.arrays import Array, Groups, Index, Singles, zero_gaps
+from casp.model.arrays import Array, Groups, Index, zero_gaps
 from casp.model.baseline.drivers import Regressors
 from casp.model.tuning import EffectTuning
 
@@ -76,7 +76,7 @@ def weigh_evidence(
     regressors: Regressors,
     counts: Array,
     by_product: Groups,
-    calendar: Singles,
+    calendar: Array,
     means: Array,
     variance: Array,
     tuning: EffectTuning,
@@ -98,9 +98,9 @@ def weigh_evidence(
     pairs = np.flatnonzero(eligible & (by_product.rank(eligible) % stride == 0))
     if not len(pairs):
         return evidence, optimism.T
-    # A few products at a time, and in single precision, so that the table stays in the processor's cache.
+    # A few products at a time, so that the table stays in the processor's cache.
     apart = np.abs(np.subtract.outer(np.arange(len(counts)), np.arange(len(counts))))
-    near = np.where(apart > 0, np.maximum(tuning.retention**apart, 1e-12), 0).astype(np.float32)
+    near = np.where(apart > 0, np.maximum(tuning.retention**apart, 1e-12), 0)
     effects, deviations = means, np.array([term.deviation for term in regressors.of_pairs(3, pairs[:1]).terms()])
     for _ in range(_MOST_ROUNDS):
         chunks = np.searchsorted(by_product.of[pairs], by_product.of[pairs]) // _PAIRS_AT_ONCE
@@ -119,19 +119,17 @@ def weigh_evidence(
 
 
 def _regression(
-    regressors: Regressors, counts: Array, effects: Array, near: Singles, tuning: EffectTuning
-) -> tuple[Singles, Singles]:
+    regressors: Regressors, counts: Array, effects: Array, near: Array, tuning: EffectTuning
+) -> tuple[Array, Array]:
     """The (terms + 1, pairs, weeks) regressors and, last, the response; and the (pairs, weeks) weights."""
-    seen, sales = (
-        np.ascontiguousarray(values.T, dtype=np.float32) for values in (~np.isnan(counts), zero_gaps(counts))
-    )
+    seen, sales = (np.ascontiguousarray(values.T, dtype=float) for values in (~np.isnan(counts), zero_gaps(counts)))
     support = seen @ near
     share = 1 / np.maximum(support, 0.5)
-    table = np.empty((effects.shape[1] + 1, *seen.shape), dtype=np.float32)
+    table = np.empty((effects.shape[1] + 1, *seen.shape), dtype=float)
     for row, term in zip(table, regressors.terms(), strict=False):
         row[:] = regressors.column(term).T
     table[:-1] -= ((table[:-1] * seen).reshape(-1, len(near)) @ near).reshape(-1, *seen.shape) * share
-    lift = np.clip(np.einsum("pt,tpw->pw", effects.astype(np.float32), table[:-1]), -6, 6)
+    lift = np.clip(np.einsum("pt,tpw->pw", effects, table[:-1]), -6, 6)
     factor = np.exp(lift)
     expected = factor * (sales @ near + 0.1) / (seen * factor @ near + 0.01)
     # log(sales / expected) for large counts, and sales / expected - 1 for small ones, whose log is of no use.
@@ -143,22 +141,22 @@ def _regression(
 
 
 def _weighed(
-    table: Singles,
-    weights: Singles,
+    table: Array,
+    weights: Array,
     product: Index,
-    calendar: Singles,
+    calendar: Array,
     means: Array,
     variance: Array,
     correlation: float,
 ) -> tuple[Array, Array, Array]:
     """By product: the information and the score, and the (products, weeks) optimism."""
-    members = (product == np.arange(product[-1] + 1)[:, None]).astype(np.float32)
+    members = (product == np.arange(product[-1] + 1)[:, None]).astype(float)
     by_week, stores = members @ weights, members @ (weights > 0)
     weekly = members @ (table * weights) / np.maximum(by_week, 1e-12)
     # Weeks of few stores count for less, but those of many for no more than their correlation allows.
     shared = 1 + correlation * np.maximum(stores - 1, 0)
     root, weeks = np.sqrt(by_week / shared), (stores > 0).sum(axis=1)
-    rows = (weekly * root @ calendar).transpose(1, 0, 2).astype(float)
+    rows = (weekly * root @ calendar).transpose(1, 0, 2)
     departures = ((table - weekly[:, product]) * np.sqrt(weights)).transpose(1, 0, 2)
     within = np.add.reduceat(departures @ departures.mT, np.searchsorted(product, np.arange(len(members))), dtype=float)
     parts = (within, stores.sum(axis=1) - weeks, 1 / shared.max(axis=1)), (rows @ rows.mT, weeks, 1)

@@ -11,7 +11,7 @@ import numpy as np
 from dateutil.easter import easter
 
 from casp.errors import InputError
-from casp.model.arrays import Array, Singles
+from casp.model.arrays import Array
 
 DAYS_IN_YEAR = 365.25
 # Each pattern's usual share of a series' variance, beside the noise. A fit starts here and is held loosely to it.
@@ -75,14 +75,14 @@ def calendar_patterns(first_week: date, weeks: int, country: str | None, *, seas
 
 
 @lru_cache(maxsize=16)
-def calendar_whitener(first_week: date, weeks: int, country: str | None, strength: float) -> Singles:
+def calendar_whitener(first_week: date, weeks: int, country: str | None, strength: float) -> Array:
     """(weeks, weeks): (I + K)^(-1/2), for the covariance K that the calendar typically gives, times `strength`."""
     patterns = calendar_patterns(first_week, weeks, country, seasons=True)
     covariance = sum(
         share * patterns[name] for name, share in SEASONAL.items() if name in patterns and name != "time_of_year"
     )
     eigenvalues, vectors = np.linalg.eigh(np.eye(weeks) + strength * covariance)
-    whitener: Singles = (vectors / np.sqrt(eigenvalues) @ vectors.T).astype(np.float32)
+    whitener: Array = vectors / np.sqrt(eigenvalues) @ vectors.T
     return whitener
 
 
