@@ -15,7 +15,7 @@ COUNTS = {("vn2", "store"), ("journey", "store")}
 # The targets that are not met, with the figure measured. Meeting one fails its test until it is struck off here.
 MISSED = {
     ("loss", "all"): 0.873,
-    ("loss", "orange_juice"): 1.001,
+    ("loss", "orange_juice"): 1.003,
     ("loss", "iowa"): 1.009,
     ("orange_juice", "store", PROMOTED): 0.911,
     ("orange_juice", "store", ORDER): 0.919,

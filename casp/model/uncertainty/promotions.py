@@ -18,6 +18,7 @@ _PRIOR_WEEKS = 6.0  # the weight of the catalogue's promotions beside a series' 
 _LIKENESS_WIDTH, _SMALL_DIFFERENCE = 0.5, 0.02  # of the standard deviation of a series' log factors, and in logs
 _WEEK_BEFORE = 0.3  # its weight in the likeness, beside the latest week's
 _ANY_WEEK = 0.05  # the weight of a week that followed nothing alike, where the likest has 1
+_CHANCE_T_SQUARED = 5.0
 _MIDDLE = len(SCORES) // 2
 
 
@@ -47,7 +48,8 @@ class Promotions:
     def possible(self, origin: int, weeks: int, typical: Array) -> list["PossibleLift"]:
         """For each coming week: the series' past factors, weighed by how alike the weeks that led up to them were.
 
-        Promotions run for several weeks, or take turns, so what followed weeks like the last two is the likelier.
+        Promotions run for several weeks, or take turns, so what followed weeks like the last two is the likelier,
+        as far as the series has shown such a pattern.
         """
         rows = np.arange(max(origin + 1 - _WEEKS, 0), origin + 1)
         past, states = self.factors[rows].T, zero_gaps(np.log(self.factors[: origin + 1])).T
@@ -59,10 +61,21 @@ class Promotions:
         likeness, borrowed = np.exp(-apart / 2), (_PRIOR_WEEKS / (count + _PRIOR_WEEKS)) ** 2
         found = []
         for ahead in range(1, weeks + 1):
-            weights = (likeness[:, np.maximum(rows - ahead, 0)] * (rows >= ahead) + _ANY_WEEK) * known
+            before = np.maximum(rows - ahead, 0)
+            weights = likeness[:, before] * (rows >= ahead) + _ANY_WEEK
+            trust = _dependence(states[:, before], states[:, rows])
+            weights = (1 - trust + trust * weights / weights.mean(axis=1, keepdims=True)) * known
             own = _weighted_knots(ordered, np.take_along_axis(weights, order, axis=1))
             found.append(PossibleLift(np.where(count > 0, own + borrowed * (typical - own), typical)))
         return found
+
+
+def _dependence(before: Array, after: Array) -> Array:
+    """(series, 1): from 0, where the correlation of two (series, weeks) arrays may be chance, toward 1."""
+    before, after = (values - values.mean(axis=1, keepdims=True) for values in (before, after))
+    squared = ratio(np.vecdot(before, after) ** 2, np.vecdot(before, before) * np.vecdot(after, after))
+    trust: Array = np.clip(1 - ratio(np.array(_CHANCE_T_SQUARED), before.shape[1] * squared), 0, 1)
+    return trust[:, None]
 
 
 def _weighted_knots(ordered: Array, weights: Array) -> Array:
