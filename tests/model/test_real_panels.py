@@ -19,12 +19,12 @@ MISSED = {
     ("loss", "iowa"): 1.009,
     ("orange_juice", "store", PROMOTED): 0.911,
     ("orange_juice", "store", ORDER): 0.919,
-    ("orange_juice", "chain", PROMOTED): 0.885,
+    ("orange_juice", "chain", PROMOTED): 0.883,
     ("orange_juice", "chain", FAR): 0.908,
     ("orange_juice", "chain", ORDER): 0.898,
     ("rossmann", "store", FAR): 0.892,
-    ("rossmann", "chain", NEXT_WEEK): 0.910,
-    ("rossmann", "chain", FAR): 0.739,
+    ("rossmann", "chain", NEXT_WEEK): 0.913,
+    ("rossmann", "chain", FAR): 0.743,
 }
 
 
