@@ -109,7 +109,7 @@ class BlockRun:
         def padded(values: Array, fill: float) -> Array:
             return np.vstack([np.full((PAST_WEEKS - len(values), len(listed)), fill), values])
 
-        is_off = (demand.off_sale[recent] > 0) | model.block.by_product.spread(demand.product_off_sale[recent] > 0)
+        is_off = demand.weeks_off(model.block.by_product, recent) > 0
         sold = np.where(is_off & np.isnan(model.block.units[recent]), 0, demand.outcome[recent])
         past, lift, trade = padded(np.where(demand.opened[recent], np.maximum(sold, 0), np.nan), np.nan), None, None
         if self._job.run == "forecast":

@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -143,12 +144,8 @@ def _from_the_top(ranked: Index, most: int) -> Index:
 
 def _outcomes(baseline: Baseline, origins: Index, ahead: int) -> Array:
     """What came of the pairs that were on sale at each origin. A short spell off sale counts; a long one does not."""
-    divided, demand, spread = baseline.divided, baseline.divided.demand, baseline.divided.block.by_product.spread
-
-    def weeks_off(weeks: Index) -> Array:
-        off: Array = np.maximum(demand.off_sale[weeks], spread(demand.product_off_sale[weeks]))
-        return off
-
+    divided, demand = baseline.divided, baseline.divided.demand
+    weeks_off = partial(demand.weeks_off, divided.block.by_product)
     targets = origins + ahead
     is_short = (weeks_off(targets) > 0) & (
         weeks_off(np.minimum(targets + WEEKS_TO_STOP, divided.learnt - 1)) < WEEKS_TO_STOP

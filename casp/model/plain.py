@@ -31,7 +31,7 @@ class PlainModel:
     def _by_week(self) -> list[tuple[Array, Array]]:
         """For each coming week: (origins, pairs) forecasts, and (weeks, series) errors by the week forecast."""
         demand, found = self.demand, []
-        is_off = (demand.off_sale > 0) | self.block.by_product.spread(demand.product_off_sale > 0)
+        is_off = demand.weeks_off(self.block.by_product, slice(None)) > 0
         units = np.where(is_off, 0, demand.units)
         for ahead in range(1, self.weeks + 1):
             forecasts = self.baseline(units, ahead)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from casp.model.arrays import Array, Mask, discounted, ratio, run_lengths
+from casp.model.arrays import Array, Groups, Index, Mask, discounted, ratio, run_lengths
 from casp.model.demand import steps
 from casp.model.demand.block import Block
 from casp.model.tuning import DemandTuning
@@ -38,6 +38,11 @@ class Demand:
     step: Array  # (weeks, products): the amount of which every sale is a multiple, or 0
     grain: Array  # the step, or a tiny amount in its place
     usual_step: float
+
+    def weeks_off(self, by_product: Groups, rows: int | slice | Index) -> Weeks:
+        """In these rows, how long each pair has been off sale: by its own sales, or by its product's."""
+        off: Weeks = np.maximum(self.off_sale[rows], by_product.spread(self.product_off_sale[rows]))
+        return off
 
 
 def read_demand(

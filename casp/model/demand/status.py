@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from casp.model.arrays import Array, Mask
 from casp.model.demand.availability import chance_on_sale
 from casp.model.demand.block import Block
 from casp.model.demand.life_cycles import LifeCycles
-from casp.model.demand.reading import WEEKS_TO_STOP, Demand
+from casp.model.demand.reading import WEEKS_TO_STOP, Demand, Weeks
 from casp.model.tuning import DemandTuning
 
 
@@ -19,7 +17,7 @@ class Status:
     allowed: Mask  # (coming weeks, pairs): by the plan and by the dates of start and end
     chance: Array  # (coming weeks, pairs), given that the product is on sale
     product_chance: Array  # (coming weeks, products)
-    weeks_off: Array  # (pairs,): its own, or its product's
+    weeks_off: Weeks  # (pairs,): its own, or its product's
     is_seasonal: Mask  # (pairs,)
 
     @classmethod
@@ -41,7 +39,7 @@ class Status:
             demand.product_off_sale[past], products.max(sold), weeks, tuning
         )
         is_seasonal |= products.spread(product_is_seasonal)
-        weeks_off = np.maximum(demand.off_sale[origin], products.spread(demand.product_off_sale[origin]))
+        weeks_off = demand.weeks_off(products, origin)
         dated = lives.on_sale(block.product_of, block.stores, block.start + origin, weeks)
         selling = demand.opened[origin] & ~demand.silent[origin] & ((weeks_off < WEEKS_TO_STOP) | is_seasonal)
         # In a backtest, the weeks before a successor's start hold its predecessor's sales, which are not its to score.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from casp.model.arrays import Array
-from casp.model.uncertainty.marginals import SCORES
+from casp.model.uncertainty.marginals import SCORES, count_under_knots
 
 _LARGEST_COUNT = 24  # up to here probabilities are summed one by one; a gamma serves beyond
 _SMALL_BELOW = 12.0  # means; under this, knots come from a table
@@ -49,10 +49,7 @@ def _summed_knots(mean: Array, dispersion: Array) -> Array:
     nothing = np.exp(-np.log1p(dispersion * mean) / dispersion)[:, None]
     chances = np.cumprod(np.hstack([nothing, odds * (1 + dispersion[:, None] * (counts - 1)) / counts]), axis=1)
     edges = ndtri(np.clip(np.cumsum(chances, axis=1), 1e-15, 1 - 1e-15)) + 1e-9 * np.arange(_LARGEST_COUNT)
-    # For each knot, the number of edges under it: counted from each edge's place among the knots.
-    places = np.searchsorted(SCORES, edges) + (len(SCORES) + 1) * np.arange(len(mean))[:, None]
-    passed = np.bincount(places.ravel(), minlength=len(mean) * (len(SCORES) + 1)).reshape(-1, len(SCORES) + 1)
-    count = np.clip(passed.cumsum(axis=1)[:, :-1] - 1, 0, _LARGEST_COUNT - 2)
+    count = np.clip(count_under_knots(np.searchsorted(SCORES, edges)) - 1, 0, _LARGEST_COUNT - 2)
     low, high = (np.take_along_axis(edges, count + more, axis=1) for more in (0, 1))
     knots: Array = count + 0.5 + (SCORES - low) / (high - low)
     return knots

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logsumexp, ndtr, ndtri
 
-from casp.model.arrays import Array
+from casp.model.arrays import Array, Index
 
 SCORES = np.linspace(-3.2, 3.2, 33)
 _SPACING = SCORES[1] - SCORES[0]
@@ -37,6 +37,14 @@ def read_at(knots: Array, scores: Array) -> Array:
     below = knots.ravel()[low + starts]
     read: Array = below + share * (knots.ravel()[high + starts] - below)
     return read
+
+
+def count_under_knots(places: Index) -> Index:
+    """(n, knots): how many of each row's values lie under each knot, from their (n, m) places among the knots."""
+    rows, width = len(places), len(SCORES) + 1
+    counts = np.bincount((places + width * np.arange(rows)[:, None]).ravel(), minlength=rows * width)
+    under: Index = counts.reshape(rows, width).cumsum(axis=1)[:, :-1]
+    return under
 
 
 def sellable(amounts: Array, step: Array) -> Array:

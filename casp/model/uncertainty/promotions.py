@@ -11,7 +11,7 @@ from casp.model.arrays import Array, ratio, zero_gaps
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline
 from casp.model.hierarchy import Sums
-from casp.model.uncertainty.marginals import MASS, SCORES
+from casp.model.uncertainty.marginals import MASS, SCORES, count_under_knots
 
 _WEEKS = 78
 _PRIOR_WEEKS = 6.0  # the weight of the catalogue's promotions beside a series' own weeks
@@ -82,10 +82,8 @@ def _weighted_knots(ordered: Array, weights: Array) -> Array:
     """(series, knots): the quantiles of each row of sorted (series, weeks) values."""
     shares = np.cumsum(weights, axis=1)
     shares = np.round(ratio(shares, shares[:, -1:]), 9)
-    # For each knot, the number of values under it: counted from each value's place among the knots.
-    places = np.searchsorted(ndtr(SCORES), shares, "right") + (len(SCORES) + 1) * np.arange(len(shares))[:, None]
-    under = np.bincount(places.ravel(), minlength=len(shares) * (len(SCORES) + 1)).reshape(len(shares), -1)
-    return np.take_along_axis(ordered, np.minimum(under.cumsum(axis=1)[:, :-1], ordered.shape[1] - 1), axis=1)
+    under = count_under_knots(np.searchsorted(ndtr(SCORES), shares, "right"))
+    return np.take_along_axis(ordered, np.minimum(under, ordered.shape[1] - 1), axis=1)
 
 
 @dataclass(frozen=True)
