@@ -10,6 +10,7 @@ from casp.engine import run
 from casp.errors import InputError
 from casp.inputs.columns import check_unique, typed
 from casp.inputs.files import FILES, ID, LIFE_CYCLE, NUMBER, SALES, RunKind, driver_columns, needed
+from casp.model.demand.driver_kinds import is_words
 from casp.model.tuning import Tuning
 from casp.options import Options
 from casp.tables import Tables
@@ -103,7 +104,7 @@ def _checked_stores(stores: pl.DataFrame, levels: Sequence[str]) -> pl.DataFrame
 
 
 def _holds_words(sales: pl.DataFrame, driver: str) -> bool:
-    if not isinstance(sales, pl.DataFrame) or sales.schema.get(driver) not in (pl.String, pl.Categorical, pl.Enum):
+    if not isinstance(sales, pl.DataFrame) or driver not in sales or not is_words(sales[driver]):
         return False
     return sales[driver].drop_nulls().unique().cast(pl.String).cast(pl.Float64, strict=False).has_nulls()
 

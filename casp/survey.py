@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from casp.errors import InputError
+from casp.model.demand.driver_kinds import is_words
 
 MAX_WORDS = 30
 
@@ -26,10 +27,6 @@ class Survey:
             reports = pl.concat([reports, part.reports]).group_by("week", "store").sum()
             products.append(part.products)
         return cls(reports, pl.concat(products, how="diagonal") if products else pl.DataFrame())
-
-
-def is_words(column: pl.Series) -> bool:
-    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
 
 
 def as_word(driver: str) -> pl.Expr:

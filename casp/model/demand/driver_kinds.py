@@ -21,9 +21,13 @@ def is_named_as_price(name: str) -> bool:
     return bool(_PRICE.search(words)) and not _NOT_OUR_PRICE.search(words)
 
 
+def is_words(column: pl.Series) -> bool:
+    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
 def infer_kind(name: str, values: pl.Series) -> DriverKind:
     """A flag is usually off, and may have degrees, such as days on promotion. An amount has no such resting value."""
-    if values.dtype in (pl.String, pl.Categorical, pl.Enum):
+    if is_words(values):
         return "words"
     numbers = values.cast(pl.Float64).drop_nulls().drop_nans()
     if (numbers < 0).any():
