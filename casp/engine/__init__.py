@@ -13,11 +13,11 @@ from casp.engine.batch import Batch, outcomes, outlooks, run_batch, sum_adjustme
 from casp.engine.combine import combine
 from casp.engine.job import Job
 from casp.engine.learn import Learnt, learn
-from casp.engine.threads import cores
 from casp.model.tuning import Tuning
 from casp.options import Options
 from casp.survey import Survey, survey
 from casp.tables import Tables
+from casp.threads import cores
 
 __all__ = [
     "Batch",

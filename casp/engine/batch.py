@@ -13,7 +13,6 @@ import polars as pl
 from casp.engine.block_run import BlockRun, Step, Written
 from casp.engine.job import Job
 from casp.engine.learn import Learnt
-from casp.engine.threads import one_blas_thread, side_by_side
 from casp.errors import InputError
 from casp.model.arrays import Array
 from casp.model.context import Window
@@ -25,6 +24,7 @@ from casp.model.results.outlook import Outlook
 from casp.model.uncertainty.categories import CategoryPart
 from casp.ordering.adjustments import adjustment_sums
 from casp.tables import Tables, as_table
+from casp.threads import one_blas_thread, side_by_side
 
 Result = TypeVar("Result")
 _PAIRS_IN_A_BLOCK = 2500

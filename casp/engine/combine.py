@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from casp.engine.job import Job
-from casp.engine.threads import one_blas_thread
 from casp.model.arrays import Array
 from casp.model.uncertainty.categories import GROUPINGS, CategoryPart, category_sums
 from casp.tables import Tables, as_table
+from casp.threads import one_blas_thread
 
 
 def combine(job: Job, sums: Iterable[list[CategoryPart]]) -> Tables:

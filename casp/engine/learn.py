@@ -12,13 +12,13 @@ import polars as pl
 
 import casp
 from casp.engine.job import Job
-from casp.engine.threads import one_blas_thread, side_by_side
 from casp.model.arrays import Index
 from casp.model.context import Context, Window
 from casp.model.demand.block import Block, Rows
 from casp.model.learning import FAR_WEEKS, Fit
 from casp.model.schedule import weeks_learnt
 from casp.model.uncertainty.horizons import FAR_WEEK
+from casp.threads import one_blas_thread, side_by_side
 
 _SHAPING_OPTIONS = {"methods", "country", "absent_rows", "window", "lag", "k", "tau", "beta", "prior", "without"}
 

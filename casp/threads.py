@@ -23,6 +23,7 @@ def cores() -> int:
 
 
 def side_by_side(function: Callable[[Item], Result], items: Sequence[Item], threads: int | None = None) -> list[Result]:
+    """Each call has threads of its own, so `function` may make such a call too."""
     if (threads := min(threads or cores(), len(items))) <= 1:
         return [function(item) for item in items]
     with ThreadPoolExecutor(threads) as pool:
