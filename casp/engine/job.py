@@ -86,6 +86,7 @@ class Job:
         store_units = np.full((weeks + MAX_WEEKS, len(stores)), np.nan)
         store_units[reports["number"].to_numpy(), positions(reports[STORE], stores)] = reports["units"].to_numpy()
         if run == "forecast":
+            notes += lives.notes
             borrowers, lenders = (positions(lives.stores.lenders[side], stores) for side in ("borrower", "lender"))
             store_units[:, borrowers] = store_units[:, lenders]
         catalogue = Catalogue(

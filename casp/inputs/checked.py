@@ -25,7 +25,7 @@ class Sold:
 
 @dataclass(frozen=True)
 class Inputs:
-    """`stores` and `products` have a row, in order, for each that has sales or a start date.
+    """`stores` and `products` have a row, in order, for each that has sales, or is described as new.
 
     Every frame has all the columns that `FILES` declares for it, and only rows about those stores and products.
     """
@@ -148,5 +148,5 @@ class _Fitting:
 
 def _selling_or_starting(listed: pl.DataFrame, selling: pl.DataFrame) -> pl.DataFrame:
     (key,) = selling.columns
-    starting = listed.filter(pl.col("start_date").is_not_null()).select(key)
-    return pl.concat([selling, starting]).unique().join(listed, on=key, how="left").sort(key)
+    starting = listed.filter(pl.any_horizontal(pl.col("^(start_date|predecessor|look_alike)$").is_not_null()))
+    return pl.concat([selling, starting.select(key)]).unique().join(listed, on=key, how="left").sort(key)

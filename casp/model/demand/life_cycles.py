@@ -1,4 +1,4 @@
-"""When products and stores start and end, and whose history a new one borrows."""
+"""The life cycles of products and stores together: when a pair may sell, and the sales that a new one borrows."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -7,21 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from casp.errors import InputError
-from casp.model.arrays import Array, Index, Mask
-
-_WEEKS_TO_COMPARE = 13
-
-
-@dataclass(frozen=True)
-class Lives:
-    """Of products, or of stores. Weeks are counted from the catalogue's first, and are infinite where not given."""
-
-    first: Array
-    last: Array
-    known_from: Array  # the origin from which these are known
-    is_untried: Mask  # has no sales, and borrows its look-alike's
-    lenders: pl.DataFrame  # borrower and lender
+from casp.model.arrays import Index, Mask
+from casp.model.demand.lives import Lives, sales_summary
 
 
 @dataclass(frozen=True)
@@ -42,17 +29,10 @@ class LifeCycles:
         """The masters have a row for each id, and `stores` a `chain`. `by_...` hold the units of each id and week."""
 
         def lives(master: pl.DataFrame, sales: pl.DataFrame, key: str, groups: list[str]) -> Lives:
-            sold = (
-                sales.filter(pl.col("units") > 0)
-                .group_by(key)
-                .agg(
-                    first_sale=pl.col("number").min(),
-                    recent=pl.col("units").filter(pl.col("number") >= weeks - _WEEKS_TO_COMPARE).mean(),
-                )
-            )
+            sold = sales_summary(sales, key, weeks)
             numbers = ((pl.col("start_date", "end_date") - first_week).dt.total_days() // 7).cast(pl.Float64)
             table = master.with_columns(numbers).join(sold, key, how="left", maintain_order="left").rename({key: "id"})
-            return _lives(
+            return Lives.of(
                 table if "predecessor" in table else table.with_columns(predecessor=pl.lit(None, pl.String)),
                 key,
                 groups,
@@ -63,6 +43,10 @@ class LifeCycles:
             lives(products, by_product, "product", ["category", "department"]),
             lives(stores, by_store, "store", ["chain"]),
         )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.products.notes + self.stores.notes
 
     def on_sale(self, products: Index, stores: Index, origin: int, weeks: int) -> Mask:
         """(weeks, pairs): whether the dates allow a sale in each week after the origin."""
@@ -109,51 +93,3 @@ class LifeCycles:
         )
         own = sales.filter(~pl.col("store").is_in(self.stores.lenders["borrower"].implode()))
         return pl.concat([own, copied], how="diagonal_relaxed")
-
-
-def _lives(table: pl.DataFrame, key: str, groups: list[str], weeks: int) -> Lives:
-    places = {name: place for place, name in enumerate(table["id"])}
-    first, last, first_sale = (
-        table[name].cast(pl.Float64).to_numpy(writable=True) for name in ("start_date", "end_date", "first_sale")
-    )
-    has_sold, known_from = ~np.isnan(first_sale), np.full(len(table), -np.inf)
-    first = np.where(has_sold, np.minimum(first, first_sale + 1), first)
-    before = {name: old for name, old in table.select("id", "predecessor").drop_nulls().iter_rows() if old in places}
-    links, is_untried = [], np.zeros(len(table), dtype=bool)
-    for name, old in before.items():
-        new, previous = places[name], places[old]
-        if np.isnan(first[new]):
-            first[new] = first_sale[new] + 1 if has_sold[new] else np.fmin(last[previous] + 1, weeks)
-            known_from[previous] = first[new] - 1 if np.isnan(last[previous]) else -np.inf
-        last[previous] = np.fmin(last[previous], first[new] - 1)
-        line = [name]
-        while line[-1] in before:
-            if before[line[-1]] in line:
-                raise InputError(f"the {key} {name} is its own predecessor, through {', '.join(line)}")
-            line.append(before[line[-1]])
-        links += [(name, lender) for lender in line[1:] if has_sold[places[lender]]]
-    heirs = {name for name, _ in links}
-    for row in table.filter(~has_sold & ~np.isnan(first)).iter_rows(named=True):
-        if row["id"] not in heirs and (lender := _look_alike(table, row, key, groups)) is not None:
-            links.append((row["id"], lender))
-            is_untried[places[row["id"]]] = True
-    lenders = pl.DataFrame(links, schema={"borrower": pl.String, "lender": pl.String}, orient="row")
-    selling = pl.col("borrower").is_in(table.filter(has_sold)["id"].implode())
-    lenders = lenders.with_columns(
-        host=pl.when(selling).then("borrower").otherwise(pl.col("lender").first().over("borrower"))
-    )
-    return Lives(np.nan_to_num(first, nan=-np.inf), np.nan_to_num(last, nan=np.inf), known_from, is_untried, lenders)
-
-
-def _look_alike(table: pl.DataFrame, row: dict[str, str | None], key: str, groups: list[str]) -> str | None:
-    """The one named, or else the one whose recent sales are nearest the mean of its group, or of all."""
-    if (named := row["look_alike"]) is not None:
-        if table.filter(pl.col("id") == named, pl.col("first_sale").is_not_null()).is_empty():
-            raise InputError(f"the look-alike of the {key} {row['id']} is {named}, which has no sales")
-        return named
-    selling = table.drop_nulls("recent")
-    for peers in (*(selling.filter(pl.col(group) == row[group]) for group in groups if row[group]), selling):
-        if len(peers):
-            distance = (pl.col("recent") / pl.col("recent").mean()).log().abs().round(9)
-            return str(peers.sort(distance, "id")["id"][0])
-    return None

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from casp.model.arrays import Array, Mask
 from casp.model.demand.availability import chance_on_sale
 from casp.model.demand.block import Block
@@ -39,9 +41,18 @@ class Status:
             demand.product_off_sale[past], products.max(sold), weeks, tuning
         )
         is_seasonal |= products.spread(product_is_seasonal)
-        weeks_off = demand.weeks_off(products, origin)
+        # What awaits its first sale has the range that its lender had when that last sold, or else its season.
+        product_until = np.where(product_is_seasonal, np.inf, lives.products.lent_until[block.products])
+        until = np.minimum(products.spread(product_until), lives.stores.lent_until[block.stores])
+        until[is_seasonal] = np.inf
+        chance[:, until < np.inf], product_chance[:, product_until < np.inf] = 1, 1
+        at, product_at = (
+            (np.clip(week - block.start, 0, origin).astype(np.intp), np.arange(len(week)))
+            for week in (until, product_until)
+        )
+        weeks_off = np.maximum(demand.off_sale[at], products.spread(demand.product_off_sale[product_at]))
         dated = lives.on_sale(block.product_of, block.stores, block.start + origin, weeks)
-        selling = demand.opened[origin] & ~demand.silent[origin] & ((weeks_off < WEEKS_TO_STOP) | is_seasonal)
+        selling = demand.opened[origin] & ~demand.silent[at] & ((weeks_off < WEEKS_TO_STOP) | is_seasonal)
         # In a backtest, the weeks before a successor's start hold its predecessor's sales, which are not its to score.
         has_begun = live or block.start + origin + 1 >= lives.products.first[block.product_of]
         allowed = dated & ~block.closed[origin + 1 : origin + 1 + weeks]

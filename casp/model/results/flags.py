@@ -30,7 +30,8 @@ def find_flags(
     is_brisk = np.nansum(block.units[: origin + 1], axis=0) >= _BRISK * demand.grain[origin] * (origin + 1 - first)
     product_first = products.spread(-products.max(np.where(has_sold, -1.0 * first, np.nan)))
     is_launch = is_recent(product_first) | is_recent(first) & is_brisk | is_recent(product_start - block.start)
-    stopped = has_sold & (last > origin - WEEKS_IN_YEAR) & (demand.silent[origin] | (status.weeks_off >= WEEKS_TO_STOP))
+    is_quiet = demand.silent[origin] & ~status.listed
+    stopped = has_sold & (last > origin - WEEKS_IN_YEAR) & (is_quiet | (status.weeks_off >= WEEKS_TO_STOP))
     is_silent = ~np.any(reported[-WEEKS_TO_STOP:], axis=0)[block.stores]
     is_shut = block.store_closed[origin + 1 :].any(axis=0) | (
         lives.stores.last[block.stores] < now + len(status.allowed)
