@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from casp.errors import InputError
+from casp.lazy import lazy
 from casp.model.demand.driver_kinds import is_words
 
 MAX_WORDS = 30
@@ -14,17 +15,24 @@ MAX_WORDS = 30
 
 @dataclass(frozen=True)
 class Survey:
-    reports: pl.DataFrame  # one row per week and store that sent any row, with its `units`
+    by_store: (
+        pl.DataFrame
+    )  # `reports`, with ids of the sales' own type, which are quicker to add up by
     # One row per week and product: its `stores`, their `units`, and each driver's mean, lowest and highest value.
     # A driver of words has the share of stores for each word, as the column "driver=word".
     products: pl.DataFrame
 
+    @lazy
+    def reports(self) -> pl.DataFrame:
+        """One row per week and store that sent any row, with its `units`."""
+        return self.by_store.cast({"store": pl.String})
+
     @classmethod
     def combine(cls, parts: Iterable[Self]) -> Self:
-        """Parts must cover different products."""
+        """Parts must cover different products, and their stores' ids be of one type."""
         reports, products = pl.DataFrame(schema={"week": pl.Date, "store": pl.String, "units": pl.Float64}), []
         for part in parts:
-            reports = pl.concat([reports, part.reports]).group_by("week", "store").sum()
+            reports = pl.concat([reports, part.by_store]).group_by("week", "store").sum() if products else part.by_store
             products.append(part.products)
         return cls(reports, pl.concat(products, how="diagonal") if products else pl.DataFrame())
 
@@ -49,6 +57,6 @@ def survey(sales: pl.DataFrame, drivers: Sequence[str] = ()) -> Survey:
                 values.min().alias(f"low {driver}"),
                 values.max().alias(f"high {driver}"),
             ]
-    reports = sales.lazy().group_by("week", "store").agg(units).cast({"store": pl.String})
+    reports = sales.lazy().group_by("week", "store").agg(units)
     products = sales.lazy().group_by("week", "product").agg(units, pl.len().alias("stores"), *means)
     return Survey(*pl.collect_all([reports, products.cast({"product": pl.String})]))

@@ -1,15 +1,14 @@
 """The backtest: the forecast run at past dates, and scored."""
 
 from datetime import date
-from typing import Any, cast
+from typing import Any
 
 from flows.fields import with_form
-from flows.forecast import run_model
+from flows.outline import replay
 from tasks.backtest import report_backtest, score_backtest, show_backtest
 from tasks.prefect_server.flow import casp_flow
-from tasks.publish import Outcome, finish, publish_parquet, store_results, write_outputs
+from tasks.publish import Outcome
 from tasks.runs.request import check_request
-from tasks.runs.work import open_work
 
 
 @casp_flow("backtest")
@@ -30,12 +29,5 @@ def backtest_flow(
         as_of: Use only the weeks dated on or before this day.
         options: For programs: settings of [forecast] in casp.toml, such as overrides.
     """
-    with open_work(check_request(workspace, "backtest", fields, options, as_of=as_of, backtest_weeks=weeks)) as work:
-        run_model(work)
-        score_backtest(work)
-        stored = store_results(work)
-        publish_parquet(work)
-        report_backtest(work, stored.run)
-        write_outputs(work)
-        show_backtest(work)
-        return cast(Outcome, finish(work, stored))
+    request = check_request(workspace, "backtest", fields, options, as_of=as_of, backtest_weeks=weeks)
+    return replay(request, score_backtest, report_backtest, show_backtest)

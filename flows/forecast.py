@@ -4,12 +4,11 @@ from datetime import date
 from typing import Any, cast
 
 from flows.fields import with_form
-from tasks.executors.threads import in_parallel
-from tasks.forecast import leave_artifacts, look_back, report_forecast, show_forecast
-from tasks.model import check_failures, combine_pieces, forecast_pieces, learn_catalogue
+from flows.outline import run_model
+from tasks.executors.threads import in_parallel, meanwhile
+from tasks.forecast import draft_report, leave_artifacts, look_back, report_forecast, show_forecast
 from tasks.prefect_server.flow import casp_flow
-from tasks.prepare import plan_pieces, read_inputs, snapshot_sales, survey_sales
-from tasks.publish import Outcome, finish, publish_parquet, store_results, write_outputs
+from tasks.publish import Outcome, conclude_run, finish, publish_parquet, store_results, write_outputs
 from tasks.runs.request import check_request
 from tasks.runs.work import Work, open_work
 
@@ -36,28 +35,17 @@ def forecast_flow(
         return run_forecast(work)
 
 
-def run_model(work: Work) -> None:
-    """The steps that every kind of run begins with."""
-    read_inputs(work)
-    snapshot_sales(work)
-    survey_sales(work)
-    plan_pieces(work)
-    learn_catalogue(work)
-    forecast_pieces(work)
-    check_failures(work)
-    combine_pieces(work)
-
-
 def run_forecast(work: Work) -> Outcome:
     run_model(work)
-    beside = look_back(work)
-    stored = store_results(work)
+    beside, run = look_back(work), conclude_run(work)
+    with meanwhile(lambda: draft_report(work, run, beside)) as draft:
+        stored = store_results(work, run)
 
-    def use_warehouse() -> None:
-        publish_parquet(work)
-        write_outputs(work)
-        leave_artifacts(work, stored.run)
+        def use_warehouse() -> None:
+            publish_parquet(work)
+            write_outputs(work)
+            leave_artifacts(work, stored.run)
 
-    in_parallel([use_warehouse, lambda: report_forecast(work, stored.run, beside)])
+        in_parallel([use_warehouse, lambda: report_forecast(work, stored.run, draft.result)])
     show_forecast(work, stored.run)
     return cast(Outcome, finish(work, stored))

@@ -1,15 +1,14 @@
 """The inventory backtest: past weeks replayed with stock, under CASP's orders and under a moving average's."""
 
 from datetime import date
-from typing import Any, cast
+from typing import Any
 
 from flows.fields import with_form
-from flows.forecast import run_model
+from flows.outline import replay
 from tasks.inventory import report_inventory, show_inventory, sum_inventory
 from tasks.prefect_server.flow import casp_flow
-from tasks.publish import Outcome, finish, publish_parquet, store_results, write_outputs
+from tasks.publish import Outcome
 from tasks.runs.request import check_request
-from tasks.runs.work import open_work
 
 
 @casp_flow("inventory-backtest")
@@ -30,12 +29,5 @@ def inventory_backtest_flow(
         as_of: Use only the weeks dated on or before this day.
         options: For programs: settings of [forecast] in casp.toml, such as overrides.
     """
-    with open_work(check_request(workspace, "inventory", fields, options, as_of=as_of, backtest_weeks=weeks)) as work:
-        run_model(work)
-        sum_inventory(work)
-        stored = store_results(work)
-        publish_parquet(work)
-        report_inventory(work, stored.run)
-        write_outputs(work)
-        show_inventory(work)
-        return cast(Outcome, finish(work, stored))
+    request = check_request(workspace, "inventory", fields, options, as_of=as_of, backtest_weeks=weeks)
+    return replay(request, sum_inventory, report_inventory, show_inventory)

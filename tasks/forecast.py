@@ -1,11 +1,13 @@
 """The steps that only a forecast has: its report and its summary."""
 
+from collections.abc import Callable
+
 import polars as pl
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from tasks.loading import quality_summary
-from tasks.report import Background, publish_forecast_artifacts, write_forecast_report
+from tasks.report import Background, Draft, draft_forecast_report, publish_forecast_artifacts
 from tasks.report.formats import percent
 from tasks.runs.reporting import background, run_info
 from tasks.runs.work import Work
@@ -32,10 +34,14 @@ def look_back(work: Work) -> Background:
     return background(work.snapshot(), previous_orders=previous, last_week=last_week)
 
 
+def draft_report(work: Work, run: Run, beside: Background) -> Draft:
+    return draft_forecast_report(run_info(run), work.results().tables(), beside)
+
+
 @task(name="write report", cache_policy=NO_CACHE)
-def report_forecast(work: Work, run: Run, beside: Background) -> None:
+def report_forecast(work: Work, run: Run, draft: Callable[[], Draft]) -> None:
     """Write the HTML report."""
-    write_forecast_report(run.report(work.request.workspace), run_info(run), work.results().tables(), beside)
+    draft()(run.report(work.request.workspace), run_info(run))
 
 
 @task(name="leave artifacts", cache_policy=NO_CACHE)
@@ -63,8 +69,11 @@ def _show_largest(work: Work) -> None:
     """A short table: the largest products, for all stores together."""
     request, results, key = work.request, work.results(), ["product", "method"]
     orders, options = results.scan("orders"), request.options
-    table = orders.filter(level="total").join(results.scan("models").select(*key, "k"), key, "left")
-    shown = [pl.col("k").alias("K"), pl.col("mean").alias("expected")]
+    table = orders.filter(level="total")
+    shown, master = [pl.col("mean").alias("expected")], work.snapshot().products
+    if master is not None and "name" in master and master["name"].count():
+        table = table.join(master.lazy().select("product", "name"), "product", "left")
+        shown.insert(0, pl.col("name"))
     if options.lead_time == 1:
         totals = results.scan("forecasts").filter(level="total", horizon=1)
         for quantile in options.quantiles[:QUANTILES_SHOWN]:

@@ -43,12 +43,11 @@ class Stored:
     withheld_because: str | None
 
 
-@task(name="store in the warehouse", cache_policy=NO_CACHE)
-def store_results(work: Work) -> Stored:
-    """Add the results and their settings under a new run id, in one short transaction."""
+def conclude_run(work: Work) -> Run:
+    """The record of a run whose results are complete, under a new id."""
     request, snapshot, results = work.request, work.snapshot(), work.results()
     results.save_whole("notes", results.scan("notes").unique(maintain_order=True))
-    run = Run(
+    return Run(
         run_id=f"{request.started:%Y%m%d-%H%M%S}-{token_hex(2)}",
         kind=request.kind,
         created_at=request.started,
@@ -57,9 +56,15 @@ def store_results(work: Work) -> Stored:
         fallback_products=results.fallbacks().height,
         data_version=snapshot.version,
         settings=_settings(work),
-        sales_read_at=work.sales_read_at,
+        sales_read_at=work.gathering.sales_read_at,
         by_weekly_job=request.by_weekly_job,
     )
+
+
+@task(name="store in the warehouse", cache_policy=NO_CACHE)
+def store_results(work: Work, run: Run) -> Stored:
+    """Add the results and their settings, in one short transaction."""
+    request, results = work.request, work.results()
     is_whole = not request.by_weekly_job or _live_feed_is_whole(work)
     with connect(request.workspace, write=True) as connection:
         reason = reason_to_withhold(run, list_runs(connection), asked=request.publish, live_feed_is_whole=is_whole)

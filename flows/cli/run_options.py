@@ -59,11 +59,13 @@ def _flag(name: str, field: Field) -> Any:
 @contextmanager
 def run_session(kind: RunKind, fields: dict[str, Any], **request: Any) -> Iterator[str]:
     """Refuse a mistaken request before a server starts. Otherwise begin its work, and yield the workspace."""
+    from tasks.executors.tuning import tune_process
     from tasks.runs.request import check_request
 
     checked = check_request(".", kind, fields, **request)
     with prefect_session(Workspace(Path.cwd())):
-        from tasks.runs.work import head_start
+        tune_process()
+        from tasks.runs.head_start import head_start
 
         with head_start(checked):
             yield str(Path.cwd())

@@ -14,13 +14,12 @@ import psutil
 
 from casp.errors import InputError
 from tasks.executors import StoppedError
+from tasks.executors.tuning import tune_process
 
 Result = TypeVar("Result")
 
 WATCH_SECONDS = 0.25
 _ONE_THREAD = dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
-# Otherwise glibc hands each large temporary array back to the system, and faulting it in again costs a tenth of a fit.
-_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 _NO_MODULES_FROM_THE_USERS_FOLDER = {"PYTHONSAFEPATH": "1"}
 
 
@@ -39,7 +38,7 @@ class Pool:
             workers,
             initializer=_start_worker,
             initargs=(os.getpid(), warm_up),
-            env=_KEEP_FREED_MEMORY | _ONE_THREAD | _NO_MODULES_FROM_THE_USERS_FOLDER,
+            env=_ONE_THREAD | _NO_MODULES_FROM_THE_USERS_FOLDER,
         )
         self._executor.submit(int)
 
@@ -66,6 +65,7 @@ def _start_worker(parent: int, warm_up: Callable[[], object]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     Thread(target=_end_with, args=[parent], daemon=True).start()
+    tune_process()
     warm_up()
 
 

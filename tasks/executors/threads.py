@@ -1,8 +1,10 @@
 """Several tasks of one flow run at a time."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
+from contextlib import contextmanager
 from contextvars import copy_context
+from threading import Thread
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -30,3 +32,25 @@ def in_parallel(
     finally:
         threads.shutdown(wait=False)
     return [future.result() for future in futures]
+
+
+@contextmanager
+def meanwhile(call: Callable[[], Result]) -> Iterator[Future[Result]]:
+    """Make the call on another thread. Its error is raised only by asking for the result.
+
+    On leaving the block, a call that is still under way gets a moment to end, and does not hold up the exit.
+    """
+    future: Future[Result] = Future()
+    Thread(target=settle, args=[future, call], daemon=True).start()
+    try:
+        yield future
+    finally:
+        wait([future], STOP_SECONDS)
+
+
+def settle(future: Future[Result], call: Callable[[], Result]) -> None:
+    """Give the future the call's result, or its error."""
+    try:
+        future.set_result(call())
+    except BaseException as error:
+        future.set_exception(error)

@@ -26,6 +26,8 @@ from tasks.sources.reader import Reader
 
 MAX_ROWS = 2_000_000_000
 NO_TIME = -1
+# Divides DuckDB's own. Larger ones leave it slivers, which it then spends a second of every later commit on merging.
+_ROW_GROUP = 61_440
 _DATE_OR_AMOUNT = re.compile(r"\d{4}|\d[-/.,:]\d")
 
 RowKind = Literal["totals", "items", "returns"]
@@ -138,7 +140,7 @@ class Staged:
     def _write_block(self, frame: pl.DataFrame, number: int, repeats: RepeatFinder) -> None:
         facts = self._facts(frame)
         with (self.folder / f"{number:06}.parquet").open("wb") as file:
-            facts.write_parquet(file, compression="uncompressed", statistics=False)
+            facts.write_parquet(file, compression="uncompressed", statistics=False, row_group_size=_ROW_GROUP)
         repeats.add(row_keys(facts))
         for column in ("second", "store_key", "product_key", "units"):
             values = facts[column].to_numpy()

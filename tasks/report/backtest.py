@@ -22,10 +22,10 @@ def write_backtest_report(path: Path, run: RunInfo, tables: LazyTables, products
     Beside the backtest's own tables, `tables` has its weekly_losses, loss_ratios, gains, metrics and order_metrics.
     `products` is the product master.
     """
-    page = Page("backtest.html", run, tables)
+    page = Page("backtest.html")
     ratios = tables["loss_ratios"].collect()
     context = _results(page, run, tables, ratios) if ratios.height else {"overall": None}
-    page.write(path, catalogue(ratios["product"].drop_nulls(), products), **context)
+    page.write(path, run, tables, catalogue(ratios["product"].drop_nulls(), products), **context)
 
 
 def _results(page: Page, run: RunInfo, tables: LazyTables, ratios: pl.DataFrame) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """The report of one forecast, and the page of one product in one place."""
 
+from collections.abc import Callable
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,9 @@ from tasks.report.page import Page
 from tasks.report.run import UNIT, Background, LazyTables, Outline, RunInfo
 from tasks.report.series import Calendar, describe_series, most_wanted
 from tasks.report.worklist import worklists
+
+# Writes one HTML file that needs nothing else.
+Draft = Callable[[Path, RunInfo], None]
 
 
 class _Forecast:
@@ -57,9 +62,9 @@ class _Forecast:
         }
 
 
-def write_forecast_report(path: Path, run: RunInfo, tables: LazyTables, background: Background) -> None:
-    """Write one HTML file that needs nothing else."""
-    page = Page("forecast.html", run, tables)
+def draft_forecast_report(run: RunInfo, tables: LazyTables, background: Background) -> Draft:
+    """Do the slow part, which need not wait to hear whether the run is a trial."""
+    page = Page("forecast.html")
     forecast = _Forecast(run, tables, background)
     outline, calendar = forecast.outline, forecast.calendar
     listed = listed_orders(forecast.orders, forecast.previous, forecast.headline["has_stock"])
@@ -69,9 +74,10 @@ def write_forecast_report(path: Path, run: RunInfo, tables: LazyTables, backgrou
     page.add_data("data", **forecast.page_data(), orders=listed, categories=categories, stores=forecast.stores)
     page.add_data("series", series=series)
     page.add_data("models", models=models)
-    page.write(
-        path,
-        forecast.products,
+    return partial(
+        page.write,
+        tables=tables,
+        products=forecast.products,
         outline=outline,
         calendar=calendar,
         now=forecast.headline,
@@ -95,8 +101,15 @@ def write_pair_page(
     keys = places.filter(product=product, unit=unit).sort(pl.col("level") != "store").head(1).collect()
     if keys.is_empty():
         raise InputError(f"Run {run.run_id} has no forecast of product {product!r} for {unit!r}.")
-    page = Page("pair.html", run, tables)
+    page = Page("pair.html")
     forecast = _Forecast(run, tables, background)
     page.add_data("data", **forecast.page_data())
     page.add_data("series", series=forecast.series(keys))
-    page.write(path, forecast.products.filter(product=product), calendar=forecast.calendar, **keys.row(0, named=True))
+    page.write(
+        path,
+        run,
+        tables,
+        forecast.products.filter(product=product),
+        calendar=forecast.calendar,
+        **keys.row(0, named=True),
+    )

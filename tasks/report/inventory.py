@@ -15,13 +15,13 @@ _COMPARED = ["mean_stock", "lost_sales", "stock_value", "lost_value"]
 
 def write_inventory_report(path: Path, run: RunInfo, tables: LazyTables) -> None:
     """Write one HTML file that needs nothing else. Beside the backtest's own tables, `tables` has its savings."""
-    page = Page("inventory.html", run, tables)
+    page = Page("inventory.html")
     policies = policy_rows(tables)
     extent = tables["inventory"].select(pl.n_unique("product", "store"), pl.max("weeks")).collect()
     ours, rivals = policies.filter(~IS_RIVAL), policies.filter(IS_RIVAL)
     page.add_data("data", ours=ours, rivals=rivals)
     products = catalogue(pl.Series(dtype=pl.String), None)
-    page.write(path, products, ours=ours, rivals=rivals, extent=extent.row(0, named=True))
+    page.write(path, run, tables, products, ours=ours, rivals=rivals, extent=extent.row(0, named=True))
 
 
 def policy_rows(tables: LazyTables) -> pl.DataFrame:

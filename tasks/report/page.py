@@ -5,10 +5,12 @@ import json
 import zlib
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import date
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jinja2
 import polars as pl
 
 from tasks.report.analysts import fallbacks
@@ -33,45 +35,57 @@ class Column(NamedTuple):
 class Page:
     """One HTML file in the making. Its parts are compressed on another core while the next are prepared."""
 
-    def __init__(self, template: str, run: RunInfo, tables: LazyTables) -> None:
-        self._template, self._run, self._tables = template, run, tables
+    def __init__(self, template: str) -> None:
+        self._template = template
         self._packer = ThreadPoolExecutor(1)
-        self._packed: dict[str, Future[str]] = {"plotly": self._packer.submit(lambda: _pack(_plotly()))}
+        self._packed: dict[str, Future[str]] = {"plotly": self._packer.submit(_plotly)}
 
     def add_data(self, name: str, /, **values: Any) -> None:
         """Embed values for the page's scripts, which unpack each `name` when they first need it."""
         members = (f"{json.dumps(key)}:{_as_json(value)}" for key, value in values.items())
         self._packed[name] = self._packer.submit(_pack, f"{{{','.join(members)}}}".encode())
 
-    def write(self, path: Path, products: pl.DataFrame, /, **context: Any) -> None:
+    def write(self, path: Path, run: RunInfo, tables: LazyTables, products: pl.DataFrame, **context: Any) -> None:
         """`products` is the catalogue, whose names the page shows for product codes."""
-        import jinja2
-
         self.add_data("products", products=products.select("product", *LABELS))
-        environment = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(TEMPLATES),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        environment.filters.update(spell=spell, counted=counted, place_name=place_name, rough=rough, units=units)
-        environment.globals.update(
-            asset=lambda name: (TEMPLATES / name).read_text(encoding="utf-8"),
-            column=Column,
-            names=dict(products.select("product", "name").drop_nulls().iter_rows()),
-        )
+        names = dict(products.select("product", "name").drop_nulls().iter_rows())
         with self._packer:
-            page = environment.get_template(self._template).render(
-                run=self._run,
-                settings=_settings(self._run),
-                notes=self._tables["notes"].collect()["note"].to_list(),
-                fallbacks=fallbacks(self._tables),
-                packed=self._packed,
-                **context,
+            page = (
+                _environment()
+                .get_template(self._template)
+                .render(
+                    names=names,
+                    run=run,
+                    settings=_settings(run),
+                    notes=tables["notes"].collect()["note"].to_list(),
+                    fallbacks=fallbacks(tables),
+                    packed=self._packed,
+                    **context,
+                )
             )
         with atomic_path(path) as partial:
             partial.write_text(page, encoding="utf-8")
+
+
+def prepare_page(template: str) -> None:
+    """Do ahead of time what is the same for any run."""
+    _plotly()
+    for name in (template, "base.html", "parts.html"):
+        _environment().get_template(name)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(spell=spell, counted=counted, place_name=place_name, rough=rough, units=units)
+    environment.globals.update(asset=lambda name: (TEMPLATES / name).read_text(encoding="utf-8"), column=Column)
+    return environment
 
 
 def _pack(data: bytes) -> str:
@@ -103,8 +117,9 @@ def _settings(run: RunInfo) -> dict[str, str]:
     return {name: in_words(value) for name, value in (run.settings | {"inputs": inputs}).items()}
 
 
-def _plotly() -> bytes:
+@cache
+def _plotly() -> str:
     # Located, not imported: the page needs only the JavaScript that the package ships.
     package = find_spec("plotly")
     assert package and package.origin  # noqa: PT018
-    return (Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes()
+    return _pack((Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes())

@@ -1,4 +1,4 @@
-"""What workers do. Sales arrive and tables leave as bytes, so a worker needs no disk and no warehouse."""
+"""What workers do. Sales come with the call and tables leave as bytes, so a worker needs no disk and no warehouse."""
 
 import time
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from casp.model.uncertainty.categories import CategoryPart
 from casp.tables import Tables
 from schemas.outputs import check_table
 from tasks.executors import cancellation_check
+from tasks.runs.sales_batch import SalesBatch
 
 Parquets = dict[str, bytes]
 
@@ -36,7 +37,7 @@ def warm_up() -> None:
 def forecast_batch(
     job: engine.Job,
     learnt: engine.Learnt,
-    sales: bytes,
+    sales: SalesBatch,
     adjustment_sums: dict[str, Array] | None,
     scored_since: date | None,
     threads: int,
@@ -53,7 +54,7 @@ def forecast_batch(
         yield
         spans.append((name, time.thread_time() - start))
 
-    rows = pl.read_parquet(sales)
+    rows = sales.read()
     batch = engine.run_batch(job, learnt, rows, step=step, adjustment_sums=adjustment_sums, threads=threads)
     tables = checked(batch.tables)
     if scored_since:
@@ -62,8 +63,8 @@ def forecast_batch(
     return tables, BatchSummary(batch.sums, list(batch.failures), seconds)
 
 
-def sum_adjustments(job: engine.Job, learnt: engine.Learnt, sales: bytes) -> dict[str, Array]:
-    return engine.sum_adjustments(job, learnt, pl.read_parquet(sales))
+def sum_adjustments(job: engine.Job, learnt: engine.Learnt, sales: SalesBatch) -> dict[str, Array]:
+    return engine.sum_adjustments(job, learnt, sales.read())
 
 
 def checked(tables: Tables) -> Parquets:

@@ -5,6 +5,8 @@ from concurrent.futures import Future
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from tasks.executors.threads import settle
+
 Step = TypeVar("Step", bound=Callable[..., Any])
 
 
@@ -16,10 +18,7 @@ def once(step: Step) -> Step:
         mine: Future[Any] = Future()
         first = vars(self).setdefault("_steps", {}).setdefault((step.__name__, *arguments), mine)
         if first is mine:
-            try:
-                mine.set_result(step(self, *arguments))
-            except BaseException as error:
-                mine.set_exception(error)
+            settle(mine, lambda: step(self, *arguments))
         return first.result()
 
     return cast(Step, shared)

@@ -23,7 +23,7 @@ def run_info(run: Run) -> RunInfo:
 
 
 def background(snapshot: Snapshot, **earlier: pl.LazyFrame | None) -> Background:
-    sales = [pl.scan_parquet(batch, glob=False) for batch in snapshot.batches]
+    sales = [batch.scan() for batch in snapshot.batches]
     return Background(snapshot.stores, snapshot.products, sales, **earlier)
 
 

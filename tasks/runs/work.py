@@ -5,39 +5,33 @@ same steps, and find them done or under way.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
-from pathlib import Path
-from threading import Thread
 from typing import Any, TypeVar
 
 import polars as pl
 
 from casp import engine
-from casp.model.schedule import weeks_needed
 from casp.options import Options
 from casp.scoring.drift import RECENT_WEEKS
-from tasks.executors import Executor, StoppedError, open_executor
+from tasks.executors import Executor, open_executor
 from tasks.executors.threads import in_parallel
 from tasks.runs import compute
-from tasks.runs.batching import WITHOUT_POET, affordable, batch_rows, is_long
+from tasks.runs.batching import WITHOUT_POET, affordable, is_long
 from tasks.runs.checkpoints import checkpoint_folder
+from tasks.runs.gathering import Gathering
 from tasks.runs.kept import Kept
 from tasks.runs.once import once
 from tasks.runs.request import RunRequest
 from tasks.runs.results import ResultFiles
-from tasks.sources import read_input
+from tasks.runs.sales_batch import SalesBatch
 from tasks.warehouse import connect
 from tasks.warehouse.earlier import with_actuals
-from tasks.warehouse.runs import Run, final_forecasts, list_runs, utc_now
-from tasks.warehouse.snapshot import Snapshot, read_batch, take_snapshot
-from tasks.workspace.files import scratch
+from tasks.warehouse.runs import Run, final_forecasts, list_runs
 
 Result = TypeVar("Result")
-
-STOP_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -45,15 +39,13 @@ class Piece:
     """One batch of products."""
 
     name: str
-    sales: Path
-    products: pl.Series = field(repr=False, compare=False)
+    sales: SalesBatch
 
 
 class Work:
-    def __init__(self, request: RunRequest, resources: ExitStack) -> None:
-        self.request = request
-        self.folder = resources.enter_context(scratch(request.workspace))
-        self.sales_read_at: datetime = request.started
+    def __init__(self, gathering: Gathering, resources: ExitStack) -> None:
+        self.gathering, self.request, self.folder = gathering, gathering.request, gathering.folder
+        self.inputs, self.snapshot = gathering.inputs, gathering.snapshot
         self.resumed = 0  # pieces that an interrupted run had finished
         self._resources = resources
         self._workers = resources.enter_context(ExitStack())
@@ -63,24 +55,9 @@ class Work:
         self._workers.close()
 
     @once
-    def inputs(self) -> dict[str, pl.DataFrame]:
-        workspace, columns = self.request.workspace, self.request.columns
-        return {kind: read_input(path, kind, workspace, columns) for kind, path in self.request.inputs.items()}
-
-    @once
-    def snapshot(self) -> Snapshot:
-        request = self.request
-        weeks = weeks_needed(request.options, request.backtest_weeks)
-        snapshot = take_snapshot(
-            request.workspace, self.folder, as_of=request.as_of, weeks=weeks, batch_rows=batch_rows(request)
-        )
-        self.sales_read_at = utc_now()
-        return snapshot
-
-    @once
     def pieces(self) -> list[Piece]:
-        batches = list(zip(self.snapshot().batches, self.snapshot().batch_products, strict=True))
-        return [Piece(f"batch {number} of {len(batches)}", *batch) for number, batch in enumerate(batches, start=1)]
+        batches = self.snapshot().batches
+        return [Piece(f"batch {number} of {len(batches)}", batch) for number, batch in enumerate(batches, start=1)]
 
     @once
     def executor(self) -> Executor:
@@ -92,7 +69,7 @@ class Work:
     def survey(self) -> engine.Survey:
         snapshot = self.snapshot()
         self.executor()  # Its workers start meanwhile.
-        return engine.Survey.combine(engine.survey(read_batch(batch), snapshot.drivers) for batch in snapshot.batches)
+        return engine.Survey.combine(engine.survey(batch.read(), snapshot.drivers) for batch in snapshot.batches)
 
     @once
     def options(self) -> Options:
@@ -118,14 +95,7 @@ class Work:
     @once
     def learnt(self) -> engine.Learnt:
         job = self.job()
-        parts = (
-            pl.scan_parquet(piece.sales, glob=False)
-            .filter(
-                pl.col("product").is_in(piece.products.filter(piece.products.is_in(job.sample.implode())).to_list())
-            )
-            .cast({"product": pl.String})
-            for piece in self.pieces()
-        )
+        parts = (batch.of_products(job.sample) for batch in self.snapshot().batches)
         return engine.learn(job, pl.concat(parts, how="diagonal").collect(), Kept(self.request.workspace))
 
     @once
@@ -188,45 +158,30 @@ class Work:
         return self.results().scan("order_lines").filter(method=self.options().methods[0]).collect()
 
     def do_all(self) -> None:
-        # An error is kept with its step, for the task that asks for it.
-        with suppress(Exception, StoppedError):
-            self.inputs()
-            self.job()
-            self.results()
-            self.learnt()
-            self._for_each_piece(self.fit)
-            self.combine()
+        """An error is kept with its step, for the task that asks for it."""
+        self.inputs()
+        self.job()
+        self.results()
+        self.learnt()
+        self._for_each_piece(self.fit)
+        self.combine()
 
     def _call(self, function: Callable[..., Result], piece: Piece, *more: Any) -> Result:
-        job = self.job().of_products(piece.products)
-        return self.executor().call(function, job, self.learnt(), piece.sales.read_bytes(), *more)
+        job = self.job().of_products(piece.sales.products)
+        return self.executor().call(function, job, self.learnt(), piece.sales, *more)
 
     def _for_each_piece(self, function: Callable[[Piece], Result]) -> list[Result]:
         return in_parallel([partial(function, piece) for piece in self.pieces()], self.executor().slots)
 
 
-_begun: list[Work] = []
+begun: list[Work] = []
 
 
 @contextmanager
 def open_work(request: RunRequest) -> Iterator[Work]:
     """The work that `head_start` began for this request, or else a new one."""
-    if _begun and _begun[0].request == request:
-        yield _begun.pop()
+    if begun and begun[0].request == request:
+        yield begun.pop()
         return
     with ExitStack() as resources:
-        yield Work(request, resources)
-
-
-@contextmanager
-def head_start(request: RunRequest) -> Iterator[None]:
-    with ExitStack() as stack:
-        resources = ExitStack()
-        work = Work(request, resources)
-        thread = Thread(target=work.do_all, daemon=True)
-        stack.callback(thread.join, STOP_SECONDS)
-        stack.enter_context(resources)
-        stack.callback(_begun.clear)
-        _begun.append(work)
-        thread.start()
-        yield
+        yield Work(Gathering(request, resources), resources)

@@ -6,7 +6,7 @@ import pytest
 
 from casp.errors import InputError
 from tasks.loading.undo import undo_load
-from tasks.warehouse.snapshot import read_batch, take_snapshot
+from tasks.warehouse.snapshot import take_snapshot
 from tests.load.helpers import counts, day, grid, load, query, stored, week, write
 
 ROWS = grid(range(1, 4), "ab", ("cola", "tea"))
@@ -84,7 +84,7 @@ def test_kinds_are_inferred_shown_and_can_be_set(shop, capsys):
     load(shop, driver_kinds=["code=words"])
     taken = snapshot(shop)
     assert taken.driver_kinds == {"price": "price", "price_change": "amount", "offer": "words", "code": "words"}
-    assert read_batch(taken.batches[0]).select(drivers).rows() == [(2, -0.5, "multibuy", "1")]
+    assert taken.batches[0].read().select(drivers).rows() == [(2, -0.5, "multibuy", "1")]
 
 
 def test_drivers_in_files_of_their_own_reach_earlier_and_later_sales(shop):

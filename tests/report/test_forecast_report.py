@@ -6,7 +6,7 @@ import pytest
 
 import casp
 from casp.errors import InputError
-from tasks.report import Background, orders, series, write_forecast_report, write_pair_page
+from tasks.report import Background, draft_forecast_report, orders, series, write_pair_page
 from tasks.simulation.retailer import DRIVERS, Retailer
 from tests.report.monday import eventful, monday, week
 from tests.report.support import AWKWARD, RUN, edited, is_tidy, lazy, rows, traces, value
@@ -18,7 +18,7 @@ EVENTFUL = eventful(QUIET)
 @pytest.fixture
 def write(tmp_path):
     def written(week, run=RUN):
-        write_forecast_report(tmp_path / "report.html", run, lazy(week.tables), week.background)
+        draft_forecast_report(run, lazy(week.tables), week.background)(tmp_path / "report.html", run)
         return tmp_path / "report.html"
 
     return written
@@ -225,7 +225,7 @@ def test_a_real_forecast_without_stock_or_master(tmp_path, open_report):
     failed = tables.models.with_columns(status=pl.lit("fallback"), message=pl.lit("why"))
     before = tables.orders.with_columns(pl.col("order_up_to") / 2).lazy()
     background = Background(stores, sales=[sales.lazy()], previous_orders=before)
-    write_forecast_report(tmp_path / "report.html", RUN, lazy(replace(tables, models=failed)), background)
+    draft_forecast_report(RUN, lazy(replace(tables, models=failed)), background)(tmp_path / "report.html", RUN)
     page = open_report(tmp_path / "report.html")
 
     assert "for 99.95% service" in page.inner_text("#headline")

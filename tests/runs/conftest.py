@@ -32,7 +32,7 @@ def in_process(monkeypatch):
 
 @pytest.fixture
 def a_batch_per_product(monkeypatch):
-    monkeypatch.setattr("tasks.runs.work.batch_rows", lambda _: 1)
+    monkeypatch.setattr("tasks.runs.gathering.batch_rows", lambda _: 1)
 
 
 @pytest.fixture

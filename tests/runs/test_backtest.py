@@ -78,7 +78,7 @@ def test_an_interrupted_backtest_fits_only_the_batches_that_are_left(shop, monke
     real, fitted = compute.forecast_batch, []
 
     def stop_at_the_third(job, learnt, batch, *more):
-        fitted.append(pl.read_parquet(batch)["product"][0])
+        fitted.append(batch.products[0])
         if len(fitted) == 3:
             raise InputError("interrupted")
         return real(job, learnt, batch, *more)

@@ -134,6 +134,11 @@ def test_a_truncated_feed_is_forecast_with_a_warning_and_keep_runs_prunes(shop, 
     assert all(stored(shop, first.run_id, table).is_empty() for table in TABLES["forecast"])
 
 
+@pytest.fixture(scope="module")
+def forecasts():
+    return library_forecast(SALES.filter(product="Coffee")).forecasts
+
+
 @pytest.mark.parametrize(
     "fault",
     [
@@ -142,10 +147,14 @@ def test_a_truncated_feed_is_forecast_with_a_warning_and_keep_runs_prunes(shop, 
         pl.lit(None, pl.Float64).alias("mean"),
         pl.lit("S0001").alias("unit"),
         pl.col("origin").alias("week"),
+        pl.lit(float("inf")).alias("mean"),
+        pl.lit(1.5).alias("quantile"),
+        pl.lit("fine").alias("status"),
+        pl.col("horizon").cast(pl.Float64),
+        pl.lit(1).alias("stray"),
     ],
 )
-def test_impossible_forecasts_never_reach_the_warehouse(fault):
-    forecasts = library_forecast(SALES.filter(product="Coffee")).forecasts
+def test_impossible_forecasts_never_reach_the_warehouse(forecasts, fault):
     check_table("forecasts", forecasts)
     with pytest.raises(SchemaError):
         check_table("forecasts", forecasts.with_columns(fault))
