@@ -1,12 +1,12 @@
 """The shape of casp.toml."""
 
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator
 
 from casp.inputs.files import FILES
 from schemas.source_settings import SourceSettings
+from schemas.time_zone import TimeZone
 
 
 class Table(BaseModel):
@@ -23,7 +23,7 @@ class Schedule(Table):
 
     weekly: str | None = None
     monthly_backtest: str | None = None
-    timezone: str | None = None
+    timezone: TimeZone | None = None
 
     @field_validator("weekly", "monthly_backtest")
     @classmethod
@@ -31,15 +31,6 @@ class Schedule(Table):
         if len(cron.split()) != 5:
             raise ValueError('not five fields; a cron such as "0 6 * * MON" is minute, hour, day, month, weekday')
         return cron
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            raise ValueError('not a time zone; use a name such as "Europe/Berlin" or "America/Chicago"') from None
-        return name
 
 
 class Notify(Table):

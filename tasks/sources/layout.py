@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Literal, Self
-from zoneinfo import ZoneInfo
 
 import polars as pl
 from duckdb import DuckDBPyConnection
@@ -14,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 from casp.errors import InputError
 from casp.inputs.files import FILES, LIFE_CYCLE, OWN_FORECASTS, SALES
 from casp.model.demand.driver_kinds import DriverKind, is_named_as_price
+from schemas.time_zone import TimeZone
 from tasks.sources.fiscal import FiscalYear
 from tasks.warehouse import sql
 
@@ -71,19 +71,10 @@ class Stated(BaseModel):
     decimal: DecimalMark | None = None
     encoding: str | None = None
     sheet: str | None = None
-    timezone: str | None = None
+    timezone: TimeZone | None = None
     fiscal_year: str | None = None
     subtotals: list[str] = []
     not_subtotals: list[str] = []
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
-            raise ValueError("not a time zone; use a name such as Europe/Berlin or America/Chicago") from None
-        return name
 
     @field_validator("constants")
     @classmethod

@@ -31,7 +31,10 @@ class WholeFile:
         layout: Layout,
         stated: Stated | None,
         drivers: list[str] | None = None,
+        *,
+        purpose: str = "",
     ) -> Self:
+        """`purpose` ends the words "not used", for a file that may be read twice."""
         table, *others = open_file(path, name, wanted, layout.encoding)
         reader = Reader(table, wanted, layout, stated, drivers)
         frames = reader.read_all(lambda frames: [frame.cast({pl.selectors.enum(): pl.String}) for frame in frames])
@@ -41,7 +44,7 @@ class WholeFile:
         if others:
             say(f"Read {table.name}, and not {some([other.name for other in others])}.")
         if reader.unused_columns:
-            say(f"Columns of {table.name} that are not used: {some(reader.unused_columns, 100)}.")
+            say(f"Columns of {table.name} that are not used{purpose}: {some(reader.unused_columns, 100)}.")
         empty = pl.DataFrame(schema={"row": pl.Int64} | {c: _TYPES[wanted.columns[c].cell] for c in reader.headers})
         rows = pl.concat(frames).sort("row", maintain_order=True) if frames else empty
         rows = rows.select(empty.columns)
