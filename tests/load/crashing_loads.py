@@ -8,6 +8,7 @@ import threading
 from itertools import count
 from pathlib import Path
 
+import pandera.backends.polars.builtin_checks
 import pandera.backends.polars.container  # noqa: F401
 
 from tasks.loading.undo import undo_load

@@ -1,10 +1,13 @@
 import subprocess
 
+from typer.testing import CliRunner
+
+from flows.cli import app
 from tasks.loading.turn import load_turn
 from tests.load.helpers import grid, stored, write
 
 
-def test_load_list_and_undo(shop, run_casp):
+def test_load_list_and_undo(shop, run_casp, monkeypatch):
     write(shop, "a.csv", [*grid(range(5)), "2024-01-01,f,cola,lots"], "week,store,product,Qty")
     refused = run_casp("load", "a.csv", cwd=shop.root)
     assert refused.returncode == 1
@@ -16,9 +19,11 @@ def test_load_list_and_undo(shop, run_casp):
     assert "Load 1: a.csv, 2024-01-01 to 2024-01-29. Rows: 25 new, 1 quarantined." in loaded.stdout
     assert "Put later sales in incoming/" in loaded.stdout
     assert (shop.root / "incoming").is_dir()
-    assert "a.csv    27  Qty     lots" in run_casp("quarantine", cwd=shop.root).stdout
-    assert "a.csv   2024-01-01  2024-01-29   25" in run_casp("loads", cwd=shop.root).stdout
-    assert run_casp("undo", "1", cwd=shop.root).returncode == 0
+
+    monkeypatch.chdir(shop.root)
+    assert "a.csv    27  Qty     lots" in CliRunner().invoke(app, "quarantine").stdout
+    assert "a.csv   2024-01-01  2024-01-29   25" in CliRunner().invoke(app, "loads").stdout
+    assert CliRunner().invoke(app, "undo 1").exit_code == 0
     assert stored(shop) == []
 
 

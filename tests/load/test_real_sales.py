@@ -19,10 +19,13 @@ def assert_same(found, expected):
     assert found.select(expected.columns).sort(pl.all()).equals(expected.sort(pl.all()))
 
 
-def forecast(shop, run_casp):
-    done = run_casp("forecast", "--out", "out.parquet", cwd=shop.root)
-    assert done.returncode == 0, done.stderr
-    return pl.read_parquet(shop.root / "out.parquet")
+def forecast(shop):
+    from flows.forecast import forecast_flow
+
+    forecast_flow(str(shop.root))
+    found = pl.read_parquet(shop.published / "forecasts.parquet")
+    assert set(found["status"]) == {"ok"}
+    return found
 
 
 @pytest.mark.parametrize("name", ["orange_juice", "frat", "rossmann", "iowa"])
@@ -34,7 +37,7 @@ def test_a_panel_is_stored_as_it_is(shop, shared, name):
     assert feed_problems(shop, panel["week"].max()) == []
 
 
-def test_the_weekly_export_loads_whole_and_is_forecast_on_its_wednesdays(shop, shared, run_casp):
+def test_the_weekly_export_loads_whole_and_is_forecast_on_its_wednesdays(shop, shared, prefect_server):
     path, stores = shared / "exports/frat_sales.csv.gz", str(shared / "exports/frat_stores.csv")
     columns = ["week=WEEK_END_DATE", "store=STORE_NUM", "product=UPC", "chain=STATE"]
     load(shop, path, stores=stores, columns=columns, drivers=["price", "base_price", "feature", "display"])
@@ -46,10 +49,10 @@ def test_the_weekly_export_loads_whole_and_is_forecast_on_its_wednesdays(shop, s
         price=pl.col("PRICE").cast(pl.Float64),
     )
     assert_same(sales_of(shop), expected)
-    assert set(forecast(shop, run_casp)["week"]) == {date(2012, 1, 11)}
+    assert set(forecast(shop)["week"]) == {date(2012, 1, 11)}
 
 
-def test_the_daily_export_keeps_every_day_and_drops_only_partial_weeks(shop, shared, run_casp):
+def test_the_daily_export_keeps_every_day_and_drops_only_partial_weeks(shop, shared, prefect_server):
     path, stores = shared / "exports/rossmann_daily.parquet", str(shared / "exports/rossmann_stores.csv")
     load(shop, path, stores=stores, columns=["units=Sales", "chain=State"], drivers=["Promo", "SchoolHoliday"])
     days, found = pl.read_parquet(path), sales_of(shop)
@@ -65,7 +68,7 @@ def test_the_daily_export_keeps_every_day_and_drops_only_partial_weeks(shop, sha
     # The 180 Bavarian stores stop after a Monday, and come back on a Friday.
     for week in (date(2014, 6, 30), date(2014, 12, 29)):
         assert dropped.filter(week=week).height >= 180
-    assert set(forecast(shop, run_casp)["week"]) == {date(2015, 7, 27)}
+    assert set(forecast(shop)["week"]) == {date(2015, 7, 27)}
 
 
 def test_the_wide_export_loads_with_its_flags_and_its_master(shop, shared):

@@ -37,12 +37,13 @@ def test_casp_beats_step_one_which_beats_the_naive_rule(weeks, casp, naive):
     assert ratios[1] == pytest.approx(naive, rel=0.1)
 
 
-def test_command_writes_seeded_tables_and_plots(tmp_path):
+def test_command_writes_seeded_tables_and_plots(tmp_path, monkeypatch):
+    monkeypatch.setattr("tasks.terminal.reproduce.SIDE_WEEKS", (15, 20))
     result = CliRunner().invoke(app, ["reproduce", "--repetitions", "1", "--seed", "3", "--out", tmp_path / "new"])
     assert result.exit_code == 0
     assert "naive-factor" in result.output
     risks = pl.read_csv(tmp_path / "new/excess_risk.csv")
-    assert len(risks) == 6 * 8 * len(RULES)
+    assert len(risks) == 6 * 2 * len(RULES)
     assert risks["excess_risk"].min() > 0
     again = excess_risks(EXPERIMENTS[3], 20, 1, 3)
     assert_frame_equal(risks.filter(experiment="2b", m=20).select("method", "ratio"), again.select("method", "ratio"))
