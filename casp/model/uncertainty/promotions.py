@@ -4,22 +4,33 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from casp.lazy import lazy
 from casp.model.arrays import Array, ratio, zero_gaps
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline
 from casp.model.hierarchy import Sums
-from casp.model.uncertainty.marginals import MASS, SCORES, count_under_knots
+from casp.model.uncertainty.marginals import MASS, SCORES, count_under_knots, interpolation
 
-_WEEKS = 78
+_WEEKS, _RETENTION = 104, 0.98
 _PRIOR_WEEKS = 6.0  # the weight of the catalogue's promotions beside a series' own weeks
 _LIKENESS_WIDTH, _SMALL_DIFFERENCE = 0.5, 0.02  # of the standard deviation of a series' log factors, and in logs
 _WEEK_BEFORE = 0.3  # its weight in the likeness, beside the latest week's
 _ANY_WEEK = 0.05  # the weight of a week that followed nothing alike, where the likest has 1
 _CHANCE_T_SQUARED = 5.0
-_MIDDLE = len(SCORES) // 2
+_PROMOTED_ERROR = 1.3  # an error grows by this power of the lift, as promotions never work twice alike
+_POINTS, _TAIL_POINTS = 128, 8
+_GOLDEN = (5**0.5 - 1) / 2
+# From knots to equally likely points; the second order is a lattice against the first, and so independent of it.
+_POINT_SCORES = ndtri((np.arange(_POINTS) + 0.5) / _POINTS)
+_IN_ORDER = interpolation(_POINT_SCORES)
+_SHUFFLED = _IN_ORDER[:, np.argsort(np.argsort(np.arange(_POINTS) * _GOLDEN % 1))]
+# And back, from sorted points: each tail goes on along the line through the last points and those further in.
+_TO_KNOTS = np.array([np.interp(SCORES, _POINT_SCORES, point) for point in np.eye(_POINTS)])
+for _end, _inner in ((0, _TAIL_POINTS), (-1, -1 - _TAIL_POINTS)):
+    _past_end = np.maximum((SCORES - _POINT_SCORES[_end]) / (_POINT_SCORES[_end] - _POINT_SCORES[_inner]), 0)
+    _TO_KNOTS[[_end, _inner]] += _past_end, -_past_end
 
 
 @dataclass(frozen=True)
@@ -28,11 +39,13 @@ class Promotions:
 
     @classmethod
     def of(cls, baseline: Baseline, sums: Sums) -> Self:
-        past, cleaned = baseline.past, baseline.divided.cleaned
-        known = past.planned & baseline.divided.demand.opened[:-1] & ~np.isnan(cleaned.units[1:])
-        factor = to_factor(past.lift - cleaned.lift.unplanned(past.origins, 1, after_plan=False))
-        regular = sums.sum(past.mean * known / factor)
-        summed = np.where(regular > 0, ratio(sums.sum(past.mean * known), regular), np.nan)
+        past, demand, lift = baseline.past, baseline.divided.demand, baseline.divided.cleaned.lift
+        # Weeks without a sale count too, or a slow seller would seem to be promoted more often than it is.
+        known = demand.opened[:-1] & ~demand.silent[1:] & (past.planned | ~(baseline.divided.block.units[1:] > 0))
+        unplanned = lift.unplanned(past.origins, 1, after_plan=False)
+        factor, regular = to_factor(lift.total[1:] - unplanned), past.mean * known / to_factor(past.lift - unplanned)
+        summed = sums.sum(regular)
+        summed = np.where(summed > 0, ratio(sums.sum(regular * factor), summed), np.nan)
         factors = np.hstack([np.where(known, factor, np.nan), summed])
         return cls(np.concatenate([np.full((1, factors.shape[1]), np.nan), factors]))
 
@@ -59,12 +72,12 @@ class Promotions:
         apart = ((states - states[:, -1:]) / width) ** 2
         apart[:, 1:] += _WEEK_BEFORE * ((states[:, :-1] - states[:, -2:-1]) / width) ** 2
         likeness, borrowed = np.exp(-apart / 2), (_PRIOR_WEEKS / (count + _PRIOR_WEEKS)) ** 2
-        found = []
+        found, recent = [], known * _RETENTION ** (origin - rows)
         for ahead in range(1, weeks + 1):
             before = np.maximum(rows - ahead, 0)
             weights = likeness[:, before] * (rows >= ahead) + _ANY_WEEK
             trust = _dependence(states[:, before], states[:, rows])
-            weights = (1 - trust + trust * weights / weights.mean(axis=1, keepdims=True)) * known
+            weights = (1 - trust + trust * weights / weights.mean(axis=1, keepdims=True)) * recent
             own = _weighted_knots(ordered, np.take_along_axis(weights, order, axis=1))
             found.append(PossibleLift(np.where(count > 0, own + borrowed * (typical - own), typical)))
         return found
@@ -97,15 +110,12 @@ class PossibleLift:
     def widen(self, knots: Array, centre: Array, share: Array) -> Array:
         """The (series, knots) of demand times the factor, when this share of each series has no plan.
 
-        Their departures from the median are added in quadrature, which is exact for normal ones.
+        With f the factor, y becomes f c + (y - c) f^p about its `centre` c; p is 1 where f is under 1.
         """
         rows = np.flatnonzero(share > 0)
-        factor = 1 + share[rows, None] * (self.knots[rows] - 1)
-        median, usual = knots[rows, _MIDDLE, None], factor[:, _MIDDLE, None]
-        own = (knots[rows] - median) * np.sqrt(np.maximum(factor, usual))
-        knots[rows] = (
-            median
-            + centre[rows, None] * (usual - 1)
-            + np.sign(SCORES) * np.hypot(own, centre[rows, None] * (factor - usual))
-        )
+        factor, middle = 1 + share[rows, None] * (self.knots[rows] - 1), centre[rows, None]
+        stretch = factor * np.maximum(factor, 1) ** (_PROMOTED_ERROR - 1)
+        points = (knots[rows] - middle) @ _IN_ORDER * (stretch @ _SHUFFLED) + middle * factor @ _SHUFFLED
+        points.sort(axis=1)
+        knots[rows] = points @ _TO_KNOTS
         return knots
