@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, ParamSpec, TypeVar
 
@@ -17,15 +18,8 @@ from tasks.terminal.failures import explain
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# By this a server refuses a form before it stores the run. Its answer quotes the rule, comment first.
-_NO_PASSWORD: dict[str, Any] = {
-    "not": {
-        "$comment": "Take the password out, and put it in CASP_DATABASE_PASSWORD or a Secret block",
-        "type": ["string", "array"],
-        "pattern": PASSWORD.pattern,
-        "contains": {"type": "string", "pattern": PASSWORD.pattern},
-    }
-}
+_PASSWORD_KEY = re.compile("(?i)(password|passwd|pwd) *$")
+_OPTIONS_DEPTH = 3  # as in {"overrides": [{"product": ...}]}
 # Lines that the timeline already shows, and that would bury ours.
 _ROUTINE = ("Finished in state ", "Running hook ", "Hook 'notify' finished")
 
@@ -48,16 +42,34 @@ def _with_guarded_fields(function: Callable[P, R]) -> Callable[P, R]:
     """Prefect makes a deployment's schema from the signature."""
     signature = inspect.signature(function)
     fields = [
-        field.replace(annotation=Annotated[field.annotation, Field(json_schema_extra=_NO_PASSWORD)])
+        field.replace(annotation=Annotated[field.annotation, Field(json_schema_extra=_no_password(field.name))])
         for field in signature.parameters.values()
     ]
     function.__signature__ = signature.replace(parameters=fields)  # type: ignore[attr-defined]
     return function
 
 
+def _no_password(field: str) -> dict[str, Any]:
+    """By this a server refuses a form before it stores the run. Its answer quotes the rule, comment first."""
+    comment = "Take the password out, and put it in CASP_DATABASE_PASSWORD or a Secret block"
+    return {"not": {"$comment": comment, **_holds_password(_OPTIONS_DEPTH if field == "options" else 1)}}
+
+
+def _holds_password(depth: int) -> dict[str, Any]:
+    """The JSON schema of text with a password, or of lists and tables that have such text within this depth."""
+    text = {"type": "string", "pattern": PASSWORD.pattern}
+    if not depth:
+        return text
+    inner = _holds_password(depth - 1)
+    is_clean = {"additionalProperties": {"not": inner}, "propertyNames": {"not": {"pattern": _PASSWORD_KEY.pattern}}}
+    return {"anyOf": [text, {"type": "array", "contains": inner}, {"type": "object", "not": is_clean}]}
+
+
 def _refuse_passwords(value: object) -> None:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    if isinstance(value, dict):
+        _refuse_passwords([*value.values(), *(f"{key}=" for key in value if _PASSWORD_KEY.search(key))])
+    elif isinstance(value, list):
+        for item in value:
             _refuse_passwords(item)
     elif isinstance(value, str):
         refuse_password(value)

@@ -17,6 +17,10 @@ from tasks.workspace import Workspace
 from tasks.workspace.files import atomic_path
 from tasks.workspace.outputs import ORDER_FILE
 
+_ORDER_FILES = (f"{ORDER_FILE}.csv", f"{ORDER_FILE}.parquet")
+# All that could be ordered from, of a forecast that saw a load which has been undone.
+_WITHDRAWN = (*_ORDER_FILES, "orders", "order_lines")
+
 
 def published_folder(workspace: Workspace, kind: RunKind) -> Path:
     return workspace.published if kind == "forecast" else workspace.published / kind
@@ -30,19 +34,17 @@ def refresh_published(workspace: Workspace) -> None:
     with connect(workspace) as connection:
         runs = list_runs(connection)
         live = current_run(runs, "forecast")
-        order_files = [workspace.published / f"{ORDER_FILE}{ending}" for ending in (".csv", ".parquet")]
-        if live is None or live.is_outdated:
-            while order_files:
-                order_files.pop().unlink(missing_ok=True)
         for kind, tables in TABLES.items():
             # The run's own record is replaced last, so it vouches for the other files.
             paths = {table: published_folder(workspace, kind) / f"{table}.parquet" for table in ("runs", *tables)}
+            if kind == "forecast":
+                paths |= {name: workspace.published / name for name in _ORDER_FILES}
             run = current_run(runs, kind)
-            if run is None:
-                for path in paths.values():
-                    path.unlink(missing_ok=True)
-            elif not _holds(paths["runs"], run):
-                _publish(connection, run, paths, order_files if kind == "forecast" else [])
+            is_outdated = run is not None and run.is_outdated and kind == "forecast"
+            for name in list(paths if run is None else _WITHDRAWN if is_outdated else ()):
+                paths.pop(name).unlink(missing_ok=True)
+            if run is not None and not _holds(paths["runs"], run):
+                _publish(connection, run, paths)
 
 
 def publish_run(workspace: Workspace, name: str) -> Run:
@@ -58,7 +60,7 @@ def publish_run(workspace: Workspace, name: str) -> Run:
 
 
 def after_undo(workspace: Workspace) -> str | None:
-    """Withdraw the order file if it came from sales that are gone, and say what to do about the forecast."""
+    """Withdraw the orders if they came from sales that are gone, and say what to do about the forecast."""
     refresh_published(workspace)
     with connect(workspace) as connection:
         return outdated_warning(list_runs(connection))
@@ -69,7 +71,7 @@ def outdated_warning(runs: list[Run]) -> str | None:
     if live is None or not live.is_outdated:
         return None
     return (
-        f"The published forecast, {live.run_id}, was made from a load that has been undone, so no order file is "
+        f"The published forecast, {live.run_id}, was made from a load that has been undone, so no orders are "
         "published. Do not order from it: replace it by `casp forecast --publish` or `casp weekly`."
     )
 
@@ -81,12 +83,15 @@ def _holds(record: Path, run: Run) -> bool:
         return False
 
 
-def _publish(connection: duckdb.DuckDBPyConnection, run: Run, paths: dict[str, Path], order_files: list[Path]) -> None:
+def _publish(connection: duckdb.DuckDBPyConnection, run: Run, paths: dict[str, Path]) -> None:
     """Every table is written before any is replaced. Of a forecast, one method is published."""
     method = run.method if run.kind == "forecast" else None
     with ExitStack() as files:
-        for table, path in paths.items():
-            partial = files.enter_context(atomic_path(path))
-            rows_of(connection, run, table, method).to_parquet(str(partial), use_tmp_file=False)
-        for path in order_files:
-            write_table(stored_order_file(connection, run).lazy(), path, ORDER_FILE)
+        for name, path in paths.items():
+            if name not in _ORDER_FILES:
+                partial = files.enter_context(atomic_path(path))
+                rows_of(connection, run, name, method).to_parquet(str(partial), use_tmp_file=False)
+        if order_files := [paths[name] for name in _ORDER_FILES if name in paths]:
+            lines = stored_order_file(connection, run).lazy()
+            for path in order_files:
+                write_table(lines, path, ORDER_FILE)

@@ -105,6 +105,15 @@ def test_a_form_with_a_password_makes_no_run(client, registered, form):
     assert client.create_flow_run_from_deployment(load.id, parameters={"database": "pg://me@db:5432/sales"})
 
 
+def test_a_password_anywhere_in_a_forms_options_makes_no_run(client, registered):
+    forecast, uri = registered(which="forecast"), "pg://me:hunter2@db/sales"
+    for options in ({"country": uri}, {"overrides": [{"product": uri}]}, {"password": "hunter2"}):
+        with pytest.raises(httpx.HTTPStatusError, match="Take the password out"):
+            client.create_flow_run_from_deployment(forecast.id, parameters={"options": options})
+    clean = {"horizon": 2, "overrides": [{"product": "tea", "service_level": 0.9}], "driver_kinds": {"token": "flag"}}
+    assert client.create_flow_run_from_deployment(forecast.id, parameters={"options": clean})
+
+
 @pytest.mark.parametrize("folder", ["flows", "schemas", "tasks"])
 def test_a_users_folder_with_the_name_of_one_of_ours_is_importable(casp_command, tmp_path, folder):
     (tmp_path / folder).mkdir()

@@ -13,7 +13,13 @@ from tasks.prefect_server.internals import send_queued
 
 
 @pytest.mark.parametrize(
-    "value", ["pg://me:hunter2@db/sales", ["a.csv", "pg://db/sales?password=hunter2"], {"key": "pg://me:hunter2@db"}]
+    "value",
+    [
+        "pg://me:hunter2@db/sales",
+        ["a.csv", "pg://db/sales?password=hunter2"],
+        {"key": "pg://me:hunter2@db"},
+        {"Password": "hunter2"},
+    ],
 )
 def test_a_password_is_refused_before_a_run_is_stored(prefect_server, value):
     @casp_flow(uuid4().hex)

@@ -141,7 +141,11 @@ def test_undoing_a_load_withdraws_its_orders_until_the_next_forecast(shop, capsy
 
     undo_load(workspace)
     assert wrong.run_id in after_undo(workspace)
-    assert not list(workspace.published.glob("order_file.*"))
+    assert not list(workspace.published.glob("order*"))
+    (workspace.published / "runs.parquet").unlink()  # As after a crash, which makes it publish the run again.
+    after_undo(workspace)
+    assert not list(workspace.published.glob("order*"))
+    assert (workspace.published / "runs.parquet").exists()
     show_status(workspace)
     assert "from an undone load" in capsys.readouterr().out
     with pytest.raises(InputError, match="undone"):
@@ -149,4 +153,5 @@ def test_undoing_a_load_withdraws_its_orders_until_the_next_forecast(shop, capsy
 
     assert weekly_flow(str(shop.folder), run_date=shop.latest - timedelta(days=1)).published
     assert after_undo(workspace) is None
-    assert (workspace.published / "order_file.csv").exists()
+    orders = {"order_file.csv", "order_file.parquet", "order_lines.parquet", "orders.parquet"}
+    assert {path.name for path in workspace.published.glob("order*")} == orders

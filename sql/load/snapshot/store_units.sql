@@ -1,4 +1,5 @@
--- One row per level of each store that has sales in some weeks or a start date, or one with no level if it has none.
+-- One row per level of each store that has sales in some weeks, a start date or a look-alike.
+-- A store with no level has one row.
 with selling as (
     select store_keys.*
     from store_keys
@@ -7,9 +8,9 @@ with selling as (
 ),
 
 starting as (
-    select id as store
+    select distinct id as store
     from current_attributes
-    where kind = 'store' and attribute = 'start_date' and value is not null
+    where kind = 'store' and attribute in ('start_date', 'look_alike') and value is not null
 ),
 
 wanted as (
