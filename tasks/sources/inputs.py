@@ -1,6 +1,6 @@
 """The files beside the sales: the stores, and those that `casp.inputs.files` declares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from casp.errors import InputError
-from casp.inputs.files import FILES, ID, LIFE_CYCLE, OWN_FORECASTS, Column, InputFile, needed
+from casp.inputs.files import FILES, ID, LIFE_CYCLE, OWN_FORECASTS, InputFile, needed
 from tasks.sources.bad_rows import IS_TOTAL
 from tasks.sources.files import shown_name, version
 from tasks.sources.layout import ONLY_PRODUCT, Layout, Stated, pairs
@@ -28,20 +28,23 @@ _BY_DAY = {"open_orders", "adjustments"}
 
 
 def read_stores(path: Path, name: str, layout: Layout, stated: Stated) -> pl.DataFrame:
-    """One row per store, with a column for each of the layout's levels, and those of its life cycle that it has."""
-    columns = {"store": needed(ID)} | dict.fromkeys(layout.levels, replace(ID, required=True)) | LIFE_CYCLE
-    return _master(path, name, "store", columns, layout, stated)
+    """One row per store, with the layout's levels and the columns of its life cycle that it has."""
+    wanted = Wanted.of({"store": needed(ID)} | dict.fromkeys(layout.levels, ID) | LIFE_CYCLE, layout)
+    file = WholeFile.read(path, name, wanted, layout, stated, purpose=" for stores")
+    # A file may leave levels out, but not if one of them may be in it under another name.
+    missing = [level for level in layout.levels if level not in file.rows]
+    if missing and (file.reader.unused_columns or stated.levels or len(file.reader.headers) == 1):
+        raise wanted.lack(file.reader.table, missing)
+    return _master(file, "store")
 
 
 def read_products(path: Path, name: str, layout: Layout, stated: Stated) -> pl.DataFrame:
     """One row per product, with those columns of the product master that the file has."""
-    return _master(path, name, "product", FILES["products"].columns, layout, stated)
+    wanted = Wanted.of(FILES["products"].columns, layout)
+    return _master(WholeFile.read(path, name, wanted, layout, stated, purpose=" for products"), "product")
 
 
-def _master(
-    path: Path, name: str, key: str, columns: Mapping[str, Column], layout: Layout, stated: Stated
-) -> pl.DataFrame:
-    file = WholeFile.read(path, name, Wanted.of(columns, layout), layout, stated, purpose=f" for {key}s")
+def _master(file: WholeFile, key: str) -> pl.DataFrame:
     file.refuse_if_empty()
     is_last = pl.col("row") == pl.col("row").max()
     is_unplaced = pl.all_horizontal(True, pl.selectors.string().exclude(key).is_null())

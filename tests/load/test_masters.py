@@ -48,6 +48,18 @@ def test_a_store_that_is_yet_to_open_is_passed_on_with_its_life_cycle(shop):
     assert taken.stores.rows() == [("a", "north", None, None), ("b", None, None, None), ("c", "north", OPENING, "a")]
 
 
+@pytest.mark.parametrize("has_chains", [True, False])
+def test_a_stores_file_may_hold_life_cycles_alone(shop, has_chains):
+    chains = str(write(shop, "chains.csv", ["a,north", "b,south"], "store,chain")) if has_chains else None
+    load(shop, write(shop, "a.csv", ROWS), stores=chains)
+    load(shop, stores=str(write(shop, "s.csv", [("b", OPENING)], "store,end_date")))
+    taken = snapshot(shop).stores
+    assert taken.select("store", "end_date").rows() == [("a", None), ("b", OPENING)]
+    assert taken.drop("store", "end_date").rows() == ([("north",), ("south",)] if has_chains else [(), ()])
+    with pytest.raises(InputError, match="no column for: chain"):
+        load(shop, stores=str(write(shop, "t.csv", [("b", OPENING, "east")], "store,end_date,Banner")))
+
+
 def test_one_file_serves_as_both_masters_and_a_bare_undo_takes_back_the_whole_command(shop):
     load(shop, write(shop, "a.csv", ROWS))
     pairs = [(store, product, f"format {store}", f"group {product}") for _, store, product, _ in ROWS[:4]]
