@@ -86,7 +86,7 @@ class Job:
         store_units = np.full((weeks + MAX_WEEKS, len(stores)), np.nan)
         store_units[reports["number"].to_numpy(), positions(reports[STORE], stores)] = reports["units"].to_numpy()
         if run == "forecast":
-            notes += lives.notes
+            notes += lives.notes(inputs.get("stock"))
             borrowers, lenders = (positions(lives.stores.lenders[side], stores) for side in ("borrower", "lender"))
             store_units[:, borrowers] = store_units[:, lenders]
         catalogue = Catalogue(

@@ -110,3 +110,20 @@ def test_a_successor_with_no_sales_and_no_date_tells_a_backtest_nothing():
         for old in ("tea", None)
     )
     assert told.forecasts.equals(plain.forecasts)
+
+
+def test_a_launch_is_ordered_if_the_stock_lists_it_and_is_named_if_not():
+    products = master(*({"product": name, "start_date": week(60)} for name in ("listed", "unlisted")))
+    stock = pl.DataFrame({"store": "s0", "product": ["jam", "listed"], "on_hand": 0})
+    tables = forecast(JAM, products=products, stock=stock)
+    assert set(tables.order_file()["product"]) == {"jam", "listed"}
+    assert "until the stock lists them, if only with 0: unlisted." in notes(tables)
+
+
+def test_a_store_that_has_run_out_of_the_look_alike_will_have_the_launch():
+    units = noisy(WEEKS, 4)
+    units[-2:, 0] = 0
+    products = master({"product": "tea"}, {"product": "new", "look_alike": "tea", "start_date": week(60)})
+    tables = forecast(pl.concat([JAM, rows(units)]), products=products)
+    assert means(tables, "new", "s0") == pytest.approx([100], rel=0.15)
+    assert set(tables.flags.filter(product="new")["flag"]) == {"launch"}

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from casp.inputs.columns import listing
 from casp.model.arrays import Index, Mask
 from casp.model.demand.lives import Lives, sales_summary
 
@@ -44,9 +45,15 @@ class LifeCycles:
             lives(stores, by_store, "store", ["chain"]),
         )
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self.products.notes + self.stores.notes
+    def notes(self, stock: pl.DataFrame | None) -> list[str]:
+        """For a live forecast. An export of stock seldom lists what has never been stocked."""
+        notes = [*self.products.notes, *self.stores.notes]
+        for key, new in (("product", self.products.awaited), ("store", self.stores.awaited)):
+            if stock is not None and stock[key].count() and len(absent := new.filter(~new.is_in(stock[key].implode()))):
+                notes.append(
+                    f"These new {key}s get no order until the stock lists them, if only with 0: {listing(absent)}."
+                )
+        return notes
 
     def on_sale(self, products: Index, stores: Index, origin: int, weeks: int) -> Mask:
         """(weeks, pairs): whether the dates allow a sale in each week after the origin."""

@@ -24,6 +24,7 @@ class Lives:
     is_untried: Mask  # has no sales, and borrows its look-alike's
     lent_until: Array  # of one that awaits its first sale: the last week in which its lenders sold
     lenders: pl.DataFrame  # borrower, lender, and the host with whose batch the borrower goes
+    awaited: pl.Series  # the ids of those that are forecast before their first sale
     notes: tuple[str, ...]  # for a live forecast
 
     @classmethod
@@ -79,6 +80,7 @@ class Lives:
             is_lent & ~is_heir,
             np.where(is_due & is_lent, lent_until, np.inf),
             lenders.with_columns(host=host),
+            ids.filter(is_due & is_lent),
             tuple(f"{text.format(key)}: {listing(ids.filter(of))}." for text, of in remarks.items() if of.any()),
         )
 

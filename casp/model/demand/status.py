@@ -51,6 +51,7 @@ class Status:
             for week in (until, product_until)
         )
         weeks_off = np.maximum(demand.off_sale[at], products.spread(demand.product_off_sale[product_at]))
+        weeks_off[(until < np.inf) & (weeks_off < WEEKS_TO_STOP)] = 0
         dated = lives.on_sale(block.product_of, block.stores, block.start + origin, weeks)
         selling = demand.opened[origin] & ~demand.silent[at] & ((weeks_off < WEEKS_TO_STOP) | is_seasonal)
         # In a backtest, the weeks before a successor's start hold its predecessor's sales, which are not its to score.
