@@ -27,7 +27,7 @@ from casp.tables import Tables, as_table
 from casp.threads import one_blas_thread, side_by_side
 
 Result = TypeVar("Result")
-_PAIRS_IN_A_BLOCK = 2500
+_PAIRS_IN_A_BLOCK = 4500
 _MOST_ATTEMPTS = 64  # at finding the products that make a block fail, by halving it
 
 

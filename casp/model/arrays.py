@@ -1,11 +1,15 @@
-"""Operations on (weeks, series) arrays. Only `nearby` lets a later week reach an earlier one."""
+"""Operations on (weeks, series) arrays. Only `nearby` lets a later week reach an earlier one.
+
+Choose columns with `take`: `values[:, columns]` is stored column by column, which slows all later work on its weeks.
+"""
 
 from dataclasses import dataclass
-from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg.blas import daxpy
 
 from casp.lazy import lazy
 from casp.paper.spectrum import Array
@@ -17,7 +21,6 @@ Index = NDArray[np.intp]
 
 TINY = 1e-12
 WEEKS_IN_YEAR = 52
-_BLOCK = 16
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Groups:
 
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:
         """From (..., groups) to (..., columns)."""
-        return np.repeat(values, self.sizes, axis=-1)
+        return values.repeat(self.sizes, axis=-1)
 
     def rank(self, eligible: Mask) -> Index:
         """How many eligible columns of its group stand before each column."""
@@ -69,14 +72,19 @@ def delay(values: NDArray[Any], weeks: int, fill: float | None = None) -> NDArra
     return moved
 
 
-def _latest(where: Mask) -> NDArray[np.int16]:
-    """The latest row so far in which `where` held, or -1."""
-    rows = np.arange(1, len(where) + 1, dtype=np.int16)[:, None]
-    return np.maximum.accumulate(where * rows, axis=0) - np.int16(1)
+def accumulated(function: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
+    """As `function.accumulate`, which goes down each column in turn and so is far slower."""
+    found = values.copy()
+    for before, row in pairwise(found):
+        function(before, row, out=row)
+    return found
 
 
 def carry_forward(values: Array) -> Array:
-    """Each NaN replaced by the latest value before it, if there is one."""
+    """Each NaN replaced by the latest value before it, if there is one.
+
+Choose columns with `take`: `values[:, columns]` is stored column by column, which slows all later work on its weeks.
+"""
     gaps, filled = np.isnan(values), values.copy()
     for week in np.flatnonzero(gaps[1:].any(axis=1)).tolist():
         np.copyto(filled[week + 1], filled[week], where=gaps[week + 1])
@@ -89,25 +97,18 @@ def zero_gaps(values: Array) -> Array:
 
 def run_lengths(where: Mask) -> NDArray[np.int16]:
     """For how many weeks in a row `where` has held."""
-    return np.arange(len(where), dtype=np.int16)[:, None] - _latest(~where)
-
-
-@cache
-def _discounts(retention: float) -> Array:
-    return np.tril(retention ** np.abs(np.subtract.outer(np.arange(_BLOCK), np.arange(_BLOCK))))
+    weeks = np.arange(1, len(where) + 1, dtype=np.int16)[:, None]
+    lengths: NDArray[np.int16] = weeks - accumulated(np.maximum, ~where * weeks)
+    return lengths
 
 
 def discounted(values: Array | Mask, retention: float, lag: int = 0) -> Array:
     """For each week, the sum of those at least `lag` back, each worth `retention` of the one after it."""
     sums = np.empty(values.shape)
-    sums[:lag] = 0
-    # Small matrix products, a block of weeks at a time, are several times quicker than a recursive filter.
-    for start in range(lag, len(values), _BLOCK):
-        weeks = min(_BLOCK, len(values) - start)
-        block = values[start - lag : start - lag + weeks].astype(float)
-        if start > lag:
-            block[0] += retention * sums[start - 1]
-        np.matmul(_discounts(retention)[:weeks, :weeks], block, out=sums[start : start + weeks])
+    sums[:lag], sums[lag:] = 0, values[: max(len(values) - lag, 0)]
+    if columns := sums.shape[1]:
+        for before, row in pairwise(sums[lag:]):
+            daxpy(before, row, columns, retention)  # row += retention * before, in one pass
     return sums
 
 

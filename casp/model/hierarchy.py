@@ -72,13 +72,11 @@ class Sums:
 
     def sum(self, values: Array | Mask) -> Array:
         """From (..., pairs) to (..., sums)."""
-        summed: Array = (self.matrix @ values.T).T
-        return summed
+        return np.ascontiguousarray((self.matrix @ values.T).T)
 
     def sum_variances(self, variances: Array) -> Array:
         """The variance of each sum of independent pairs."""
-        summed: Array = (self._squared @ variances.T).T
-        return summed
+        return np.ascontiguousarray((self._squared @ variances.T).T)
 
     def sum_reported(self, values: Array) -> Array:
         """The sum over the pairs that are not NaN, or NaN if there is none."""

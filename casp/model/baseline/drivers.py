@@ -10,7 +10,7 @@ import numpy as np
 from casp.model.arrays import WEEKS_IN_YEAR, Array, Groups, Index, Mask, carry_forward, delay, discounted, ratio
 from casp.model.arrays import zero_gaps as zeroed
 
-_REGULAR_WEEKS = 8
+_REGULAR_WEEKS = 8  # a power of 2
 _DEEP_CUT = 0.25  # in logs; from here a cut may have another slope
 _LARGEST_CUT = 1.2  # in logs; a deeper one is taken for a mistake
 _LARGEST_SCORE = 5.0  # standard deviations of an amount
@@ -186,11 +186,14 @@ def _as_other_stores(values: Array, by_product: Groups, learnt: int) -> Array:
 
 def _second_highest(values: Array) -> Array:
     """Over the last `_REGULAR_WEEKS`: one odd week does not set the regular price."""
-    highest, second = values.copy(), np.minimum(values, delay(values, 1), dtype=float)
-    for back in range(1, min(_REGULAR_WEEKS, len(values))):
-        np.maximum(second[back:], np.minimum(highest[back:], values[:-back]), out=second[back:])
-        np.maximum(highest[back:], values[:-back], out=highest[back:])
-    return np.asarray(second)
+    highest, second, back = values.copy(), np.full(values.shape, -np.inf), 1
+    while back < _REGULAR_WEEKS:  # each round joins two spans of weeks
+        lower = np.minimum(highest[back:], highest[:-back])
+        if back > 1:
+            np.maximum(lower, np.maximum(second[back:], second[:-back]), out=lower)
+        highest[back:], second[back:], back = np.maximum(highest[back:], highest[:-back]), lower, 2 * back
+    second[0] = values[0]
+    return second
 
 
 def _read_price(prices: Array, by_product: Groups, learnt: int) -> _Price:

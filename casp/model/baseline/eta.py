@@ -39,7 +39,7 @@ class Divided:
         cls, catalogue: Catalogue, trade: Trade, block: Block, demand: Demand, prior: EffectPrior | None, learnt: int
     ) -> Self:
         cleaned = Cleaned.of(catalogue, block, demand, prior, learnt)
-        size, tuning = trade.size[: len(block.units), block.stores], catalogue.tuning.levels
+        size, tuning = trade.size[: len(block.units)].take(block.stores, axis=1), catalogue.tuning.levels
         levels = filter_levels(
             cleaned.units, cleaned.factor, size, demand.grain, demand.waiting, block.by_product, tuning
         )

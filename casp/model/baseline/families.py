@@ -56,10 +56,10 @@ class Families:
             if not len(columns):
                 return LogSeries(*np.zeros((3, weeks, 0)))
             groups = Groups(np.repeat(np.arange(len(members)), [len(chosen) for chosen in members]))
-            units, grain = cleaned.units[:, columns], demand.grain[:, columns]
+            units, grain = cleaned.units.take(columns, axis=1), demand.grain.take(columns, axis=1)
             sizes, nothing = np.broadcast_to(size[columns], units.shape), np.zeros(units.shape, dtype=bool)
             return LogSeries.of(
-                filter_levels(units, exposure[:, columns], sizes, grain, nothing, groups, catalogue.tuning.levels)
+                filter_levels(units, exposure.take(columns, axis=1), sizes, grain, nothing, groups, catalogue.tuning.levels)
             )
 
         listed = _master_families(catalogue, overview.products)

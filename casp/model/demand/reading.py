@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from casp.model.arrays import Array, Groups, Index, Mask, discounted, ratio, run_lengths
+from casp.model.arrays import Array, Groups, Index, Mask, accumulated, discounted, ratio, run_lengths
 from casp.model.demand import steps
 from casp.model.demand.block import Block
 from casp.model.tuning import DemandTuning
@@ -50,9 +50,9 @@ def read_demand(
 ) -> Demand:
     """`store_reports` is (weeks, stores): whether any row came. With no `usual_step`, it is found here."""
     products, written, sold = block.by_product, ~np.isnan(block.units), block.units > 0
-    reported, fed = store_reports[: len(sold), block.stores], np.any(store_reports[: len(sold)], axis=1)
-    amounts = np.where(sold, block.units, 0.0)
-    opened = np.logical_or.accumulate(sold, axis=0)
+    reported, fed = store_reports[: len(sold)].take(block.stores, axis=1), np.any(store_reports[: len(sold)], axis=1)
+    amounts = np.fmax(block.units, 0)
+    opened = accumulated(np.logical_or, sold)
     heard = written | (reported if absent_rows == "auto" else fed[:, None] & (absent_rows == "zero"))
     known = opened & heard & ~block.out_of_stock & (sold | ~block.closed)
 
@@ -72,17 +72,19 @@ def read_demand(
         off *= run_lengths(~sold) >= WEEKS_TO_STOP
     # When a product collapses, the stores' first zeros are part of that, and not stores that ran out.
     usual = ratio(discounted(totals, _TOTAL_RETENTION, 1), discounted(judged & (product_off == 0), _TOTAL_RETENTION, 1))
-    on_sale = known & (off <= _SHORT_SPELL * products.spread(totals < _COLLAPSE * usual))
+    on_sale = known & ((off == 0) | (off <= _SHORT_SPELL) & products.spread(totals < _COLLAPSE * usual))
     units = np.where(on_sale, amounts, np.nan)
 
     silent = run_lengths(~heard & opened) >= WEEKS_TO_STOP
     if len(quiet := np.flatnonzero(silent.any(axis=0))):
         silent[:, quiet] &= weeks_off_sale((heard & opened)[:, quiet].astype(float), opened[:, quiet], tuning) > 0
-    weeks_so_far = np.arange(1, len(units) + 1)[:, None]
+    weeks_so_far = np.arange(1, len(units) + 1, dtype=np.int16)[:, None]
+    outcome = np.where(written, block.units, units)
+    outcome[block.out_of_stock] = np.nan
     return Demand(
         units,
         amounts * block.out_of_stock if block.out_of_stock.any() else None,
-        np.where(block.out_of_stock, np.nan, np.where(written, block.units, units)),
+        outcome,
         opened,
         heard & ~opened,
         off,
@@ -106,19 +108,20 @@ def weeks_off_sale(counts: Array, known: Mask, tuning: DemandTuning) -> Weeks:
     columns = np.flatnonzero((known & (counts == 0)).any(axis=0))
     if not len(columns):
         return off
-    counts, known = counts[:, columns], known[:, columns]
+    counts, known = counts.take(columns, axis=1), known.take(columns, axis=1)
     selling, idle = known & (counts > 0), known & (counts == 0)
-    seen, zeros, total, run, prior = np.zeros((5, len(columns)))
-    chance, since, found = np.ones(len(columns)), np.zeros(len(columns), dtype=np.int16), off[:, columns]
-    for week, (sells, idles) in enumerate(zip(selling, idle, strict=True)):
+    seen, zeros, total, run, prior, since = np.zeros((6, len(columns)))
+    chance, found = np.ones(len(columns)), np.empty(counts.shape, dtype=np.int16)
+    for week, (sells, idles, sold) in enumerate(zip(1.0 * selling, idle, counts * selling, strict=True)):
         chance *= np.where(idles, (zeros + prior + run) / (seen + 1 + run), 1)
         run += idles
         since += idles & (chance < tuning.dry_spell_chance) & (seen > 0)
-        ended = np.where((since == 0) | (run <= _SHORT_SPELL), run, 0) * sells
+        ended = ((since == 0) | (run <= _SHORT_SPELL)) * run * sells
         kept = 1 - (1 - tuning.rate_retention) * np.minimum(ended + sells, 25)
-        seen, zeros, total = kept * seen + ended + sells, kept * zeros + ended, kept * total + counts[week] * sells
+        seen, zeros, total = kept * seen + ended + sells, kept * zeros + ended, kept * total + sold
         prior = 0.01 + 0.9 / (1 + total / (2 * seen + 1e-9)) ** 2
-        run[sells], since[sells], chance[sells] = 0, 0, 1
+        goes_on = 1 - sells
+        run, since, chance = run * goes_on, since * goes_on, chance * goes_on + sells
         found[week] = since
     off[:, columns] = found
     return off

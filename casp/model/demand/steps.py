@@ -15,20 +15,28 @@ def own_steps(amounts: Array, by_product: Groups) -> tuple[Array, Mask]:
     The divisor is 0 for continuous amounts, and before the first sale.
     """
     most = by_product.max(amounts)
-    least = np.nan_to_num(-by_product.max(np.where(amounts > 0, -amounts, np.nan)))
+    least = np.minimum(np.minimum.reduceat(np.where(amounts > 0, amounts, np.inf), by_product.starts, axis=1), most)
     smallest = np.maximum.accumulate(most, axis=0) / _MOST_STEPS
-    steps, step = np.zeros(most.shape), np.zeros(most.shape[1])
-    continuous = np.zeros(len(step), dtype=bool)
-    for week, values in enumerate(np.stack([least, most], axis=1)):
-        step = np.where(step > 0, step, values[0] * ~continuous)
-        multiples = values / np.where(step > 0, step, np.inf)
-        if len(misfits := np.flatnonzero((np.abs(multiples - np.rint(multiples)) > _TOLERANCE).any(axis=0))):
-            for amount in values[:, misfits]:
-                step[misfits] = _divisor(amount, step[misfits], smallest[week, misfits])
-            continuous[misfits] = step[misfits] == 0
-        steps[week] = step
+    steps, extremes, weeks = np.zeros(most.shape), np.array([least, most]), np.arange(len(most))[:, None]
+    # Each round takes a product on to the next week that its divisor does not fit, until there is none.
+    products = np.flatnonzero(most.any(axis=0))
+    week = (most[:, products] > 0).argmax(axis=0)
+    step = least[week, products]
+    while len(products):
+        for amount in extremes[:, week, products]:
+            step = np.where(_fits(amount, step), step, _divisor(amount, step, smallest[week, products]))
+        steps[:, products] = np.where(weeks >= week, step, steps[:, products])
+        misfits = (weeks > week) & ~_fits(extremes[:, :, products], step).all(axis=0)
+        going = misfits.any(axis=0)
+        products, week, step = products[going], misfits.argmax(axis=0)[going], step[going]
     varied = np.cumsum((most > 0) & ((least != most) | (np.diff(most, axis=0, prepend=0) != 0)), axis=0)
     return steps, varied >= _AMOUNTS_TO_TRUST
+
+
+def _fits(amounts: Array, steps: Array | float) -> Mask:
+    """Whether each amount is a multiple of its step. A step of 0 fits all."""
+    multiples = amounts / np.where(steps > 0, steps, np.inf)
+    return np.abs(multiples - np.rint(multiples)) <= _TOLERANCE
 
 
 def _divisor(first: Array, second: Array, smallest: Array) -> Array:
@@ -52,8 +60,7 @@ def usual_step(steps: Array, trusted: Mask) -> float:
 
 def settled_steps(steps: Array, trusted: Mask, usual: float) -> Array:
     """The catalogue's step in place of a product's own while that is not trusted, if it divides it."""
-    multiples = steps / (usual or np.inf)
-    return np.where(~trusted & (np.abs(multiples - np.rint(multiples)) < _TOLERANCE), usual, steps)
+    return np.where(~trusted & _fits(steps, usual), usual, steps)
 
 
 def counting_units(steps: Array, amounts: Array, by_product: Groups) -> Array:

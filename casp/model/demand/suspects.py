@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from casp.model.arrays import WEEKS_IN_YEAR, Array, Groups, Mask, discounted, ratio, zero_gaps
+from casp.model.arrays import WEEKS_IN_YEAR, Array, Groups, Mask, discounted, ratio
 
 _NEARBY_RETENTION = 0.9
 _STORES_TO_COMPARE = 3
@@ -20,12 +20,12 @@ def find_suspects(units: Array, lift: Array, grain: Array, by_product: Groups, l
         sums[:learnt] += discounted(values[:learnt][::-1], _NEARBY_RETENTION, 1)[::-1]
         return sums
 
-    amounts = zero_gaps(units)
+    amounts = np.fmax(units, 0)
     # Only weeks with a sale count, so a store that takes a case now and then is compared with its other cases.
     support = around((amounts > 0) * lift)
     usual = ratio(around(amounts), support) * np.maximum(lift, 1)
     suspect: Mask = (amounts > jump * (usual + grain)) & (support > 1e-3)
-    for week, pair in zip(*np.nonzero(suspect), strict=True):
+    for week, pair in zip(*np.divmod(np.flatnonzero(suspect), suspect.shape[1]), strict=True):
         others = by_product.members(by_product.of[pair])
         moves = (amounts[week, others] / (usual[week, others] + grain[week, others]))[support[week, others] > 1e-3]
         shared = np.median(moves) if len(moves) >= _STORES_TO_COMPARE else 1
