@@ -168,7 +168,8 @@ class _Blocks:
 
         A fault in one product, or in one method, spares the others.
         """
-        run, products = self.run(rows), np.unique(rows.product)
+        run = self.run(rows)
+        products = run.products
         names = self._job.catalogue.products["product"].gather(products).to_list()
         for name in methods or self._job.options.methods:
             try:

@@ -16,7 +16,7 @@ from casp.model.demand.status import Status
 from casp.model.forecasting import BlockModel, Forecast
 from casp.model.methods import Method
 from casp.model.plain import PlainModel
-from casp.model.results.columns import Columns
+from casp.model.results.columns import HISTORY_WEEKS, Columns
 from casp.model.results.flags import find_flags
 from casp.model.results.outlook import PAST_WEEKS, Outlook
 from casp.model.uncertainty.categories import GROUPINGS, CategoryPart
@@ -47,6 +47,7 @@ class BlockRun:
     def __init__(self, job: Job, models: dict[int, BlockModel], step: Step) -> None:
         self._job, self._models, self._step = job, models, step
         self._any = next(iter(models.values()))
+        self.products = self._any.block.products
         self._statuses: dict[int, Status] = {}
         self._covariances: dict[tuple[object, int], list[Covariances]] = {}
 
@@ -217,9 +218,8 @@ class BlockRun:
         if job.run == "forecast":
             lives = job.catalogue.life_cycles
             is_own = ~lives.products.is_untried[block.product_of] & ~lives.stores.is_untried[block.stores]
-            frames["history"].append(
-                columns.history(model.sums.sum_reported(np.where(is_own, block.units[: origin + 1], np.nan)))
-            )
+            recent = block.units[: origin + 1][-HISTORY_WEEKS:]
+            frames["history"].append(columns.history(model.sums.sum_reported(np.where(is_own, recent, np.nan))))
             suspect = model.baseline.divided.cleaned.suspect & is_own if has_baseline else None
             for flag, (rows, pairs) in find_flags(
                 model.context.window, block, model.demand, status, suspect, origin

@@ -81,10 +81,7 @@ def accumulated(function: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
 
 
 def carry_forward(values: Array) -> Array:
-    """Each NaN replaced by the latest value before it, if there is one.
-
-Choose columns with `take`: `values[:, columns]` is stored column by column, which slows all later work on its weeks.
-"""
+    """Each NaN replaced by the latest value before it, if there is one."""
     gaps, filled = np.isnan(values), values.copy()
     for week in np.flatnonzero(gaps[1:].any(axis=1)).tolist():
         np.copyto(filled[week + 1], filled[week], where=gaps[week + 1])
@@ -114,7 +111,9 @@ def discounted(values: Array | Mask, retention: float, lag: int = 0) -> Array:
 
 def nearby(values: Array | Mask, retention: float) -> Array:
     """For each week, the discounted sum of the weeks on both sides of it, without the week itself."""
-    return discounted(values, retention, 1) + discounted(values[::-1], retention, 1)[::-1]
+    sums = discounted(values, retention, 1)
+    sums += discounted(values[::-1], retention, 1)[::-1]
+    return sums
 
 
 def decay(origins: Index, weeks: int, retention: float) -> Array:

@@ -55,7 +55,7 @@ class Cleaned:
             lift = regressors.lift(*(products.spread(v.T) for v in (evidence.posterior(means, prior.variance), unsure)))
             factor = to_factor(lift.total)
         suspect = find_suspects(demand.units, factor, demand.grain, products, learnt, tuning.demand.suspect_jump)
-        units = np.where(suspect, np.nan, demand.units)
+        units = np.where(suspect, np.nan, demand.units) if suspect.any() else demand.units
         if demand.at_least is not None:
             units = _with_sell_outs(units, demand.at_least, factor)
         return cls(units, suspect, lift, factor, regressors, optimism)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from casp.model.arrays import WEEKS_IN_YEAR, Array, Groups, Index, Mask, carry_forward, delay, discounted, ratio
 from casp.model.arrays import zero_gaps as zeroed
@@ -45,7 +46,7 @@ class Lift:
     total: Array
     price: Array  # the part of it that moves with that week's prices
     resting: Array  # at regular prices as known in that week, with no promotion
-    amounts: Array  # the running mean of the amounts' part
+    amounts: Array | None  # the running mean of the amounts' part
     carried: tuple[Array, Array]  # what that week's promotions do to the next, and to the one after
     variance: Array  # that comes of not knowing the effects
     planned: Mask
@@ -53,14 +54,20 @@ class Lift:
     @classmethod
     def none(cls, shape: tuple[int, ...]) -> Self:
         nothing = np.broadcast_to(0.0, shape)
-        return cls(nothing, nothing, nothing, nothing, (nothing, nothing), nothing, np.broadcast_to(True, shape))
+        return cls(nothing, nothing, nothing, None, (nothing, nothing), nothing, np.broadcast_to(True, shape))
+
+    @property
+    def promotion(self) -> Array:
+        """The part that cuts and flags give."""
+        return self.total - self.resting - (0 if self.amounts is None else self.amounts)
 
     def unplanned(self, origins: Index, ahead: int, *, after_plan: bool) -> Array:
         """(origins, pairs): the lift `ahead` weeks on at regular prices, with amounts moving as they did last year."""
-        lift: Array = self.resting[origins] + self.amounts[origins]
-        year_before = np.maximum(origins - WEEKS_IN_YEAR, 0)
-        moved = self.amounts[np.minimum(year_before + ahead + 2, origins)] - self.amounts[year_before]
-        lift += moved * (origins >= WEEKS_IN_YEAR)[:, None]
+        lift: Array = self.resting[origins]
+        if self.amounts is not None:
+            year_before = np.maximum(origins - WEEKS_IN_YEAR, 0)
+            moved = self.amounts[np.minimum(year_before + ahead + 2, origins)] - self.amounts[year_before]
+            lift += self.amounts[origins] + moved * (origins >= WEEKS_IN_YEAR)[:, None]
         for weeks, carried in enumerate(self.carried, 1):
             if after_plan or ahead <= weeks:
                 lift += carried[np.maximum(origins + ahead - weeks, 0)]
@@ -104,17 +111,15 @@ class Regressors:
         return cls(prices, flags, general, amounts, ~np.all(np.isnan(raw), axis=0))
 
     def of_pairs(self, weeks: int, pairs: Index) -> Self:
-        cells = slice(weeks), pairs
-        return type(self)(
-            {
-                name: _Price(p.level[cells], p.regular[cells], p.cut[cells], p.general_cut[cells])
-                for name, p in self.prices.items()
-            },
-            {name: values[cells] for name, values in self.flags.items()},
-            {name: values[cells] for name, values in self.general_flags.items()},
-            {name: values[cells] for name, values in self.amounts.items()},
-            self.planned[cells],
+        def chosen(values: NDArray[Any]) -> NDArray[Any]:
+            return values[:weeks].take(pairs, axis=1)
+
+        prices = {name: _Price(*map(chosen, vars(price).values())) for name, price in self.prices.items()}
+        flags, general, amounts = (
+            {name: chosen(values) for name, values in named.items()}
+            for named in (self.flags, self.general_flags, self.amounts)
         )
+        return type(self)(prices, flags, general, amounts, chosen(self.planned))
 
     def terms(self) -> Iterator[Term]:
         for name, price in self.prices.items():
@@ -147,41 +152,46 @@ class Regressors:
         With level effect b <= 0 and slopes c on the cut and d on its deep part, c >= b and c + d >= b.
         """
         shape = self.planned.shape
-        flags, amounts, price, resting, variance, *carried = np.zeros((7, *shape))
+        total, amounts, price, resting, variance, *carried = (np.zeros(shape) for _ in range(7))
         level, shallow, deep = {}, dict.fromkeys(self.prices, np.zeros(())), {}
+
         for term, effect, unsure in zip(self.terms(), effects, variances, strict=True):
             if term.role == "flag":
-                variance += unsure * np.square(term.values)
+                variance += np.square(term.values) * unsure
             if term.role == "level":
                 level[term.driver] = np.minimum(effect, 0)
-                variance += unsure * self.prices[term.driver].cut ** 2
+                variance += self.prices[term.driver].cut ** 2 * unsure
             elif term.role == "cut":
-                shallow[term.driver] = shallow[term.driver] + effect * term.values
+                shallow[term.driver] = effect * term.values + shallow[term.driver]
             elif term.role == "general cut":
                 price += np.maximum(effect, 0) * term.values
             elif term.role == "deep":
-                deep[term.driver] = effect
+                deep[term.driver] = effect, term.values
             else:
-                {"flag": flags, "amount": amounts, "lag": carried[term.weeks - 1]}[term.role] += effect * term.values
+                {"flag": total, "amount": amounts, "lag": carried[term.weeks - 1]}[term.role] += effect * term.values
         for name, prices in self.prices.items():
             price += level[name] * prices.level
             price += np.maximum(shallow[name], level[name]) * np.minimum(prices.cut, _DEEP_CUT)
-            price += np.maximum(shallow[name] + deep[name], level[name]) * np.maximum(prices.cut - _DEEP_CUT, 0)
+            price += np.maximum(shallow[name] + deep[name][0], level[name]) * deep[name][1]
             resting += level[name] * prices.regular
-        total = price + flags + amounts + delay(carried[0], 1, 0) + delay(carried[1], 2, 0)
+        total += price
+        for weeks, lag in enumerate(carried, 1):
+            total[weeks:] += lag[:-weeks]
+        usual = None
         if self.amounts:
-            amounts = ratio(
+            total += amounts
+            usual = ratio(
                 discounted(amounts * self.planned, _AMOUNT_RETENTION), discounted(self.planned, _AMOUNT_RETENTION)
             )
-        return Lift(total, price, resting, amounts, (carried[0], carried[1]), variance, self.planned)
+        return Lift(total, price, resting, usual, (carried[0], carried[1]), variance, self.planned)
 
 
 def _as_other_stores(values: Array, by_product: Groups, learnt: int) -> Array:
     """Gaps filled by that week's mean in the product's stores that the fit knows, or by 0."""
     gaps = np.isnan(values)
-    return np.where(
-        gaps, by_product.spread(by_product.mean(zeroed(values), ~gaps & ~gaps[:learnt].all(axis=0))), values
-    )
+    filled, counted = np.where(gaps, 0.0, values), ~gaps & ~gaps[:learnt].all(axis=0)
+    np.copyto(filled, by_product.spread(by_product.mean(filled, counted)), where=gaps)
+    return filled
 
 
 def _second_highest(values: Array) -> Array:
@@ -197,7 +207,7 @@ def _second_highest(values: Array) -> Array:
 
 
 def _read_price(prices: Array, by_product: Groups, learnt: int) -> _Price:
-    logs = np.log(np.where(prices > 0, prices, np.nan))
+    logs = np.log(prices, out=np.full(prices.shape, np.nan), where=prices > 0)
     gaps = np.isnan(logs)
     logs -= logs[gaps.argmin(axis=0), np.arange(logs.shape[1])]
     regular = _second_highest(zeroed(carry_forward(logs)))

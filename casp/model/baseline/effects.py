@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
-from casp.model.arrays import Array, Groups, Index, zero_gaps
+from casp.model.arrays import Array, Groups, Index, nearby
 from casp.model.baseline.drivers import Regressors
 from casp.model.tuning import EffectTuning
 
-_PAIRS_AT_ONCE = 192
+_PAIRS_AT_ONCE = 384
 _MOST_LEVERAGE = 0.7
 _MOST_ROUNDS, _SETTLED = 3, 1.0  # a product whose effects move less than this, in built-in deviations, is done
 _DISPERSION = 0.1  # with a Poisson's variance, this sets the weights of slow and fast sellers
@@ -98,16 +99,17 @@ def weigh_evidence(
     pairs = np.flatnonzero(eligible & (by_product.rank(eligible) % stride == 0))
     if not len(pairs):
         return evidence, optimism.T
-    # A few products at a time, so that the table stays in the processor's cache.
-    apart = np.abs(np.subtract.outer(np.arange(len(counts)), np.arange(len(counts))))
-    near = np.where(apart > 0, np.maximum(tuning.retention**apart, 1e-12), 0)
     effects, deviations = means, np.array([term.deviation for term in regressors.of_pairs(3, pairs[:1]).terms()])
     for _ in range(_MOST_ROUNDS):
+        # A few products at a time, so that the table stays in the processor's cache.
         chunks = np.searchsorted(by_product.of[pairs], by_product.of[pairs]) // _PAIRS_AT_ONCE
         for chunk in np.split(pairs, np.flatnonzero(np.diff(chunks)) + 1):
             learning, group_of = np.unique(by_product.of[chunk], return_inverse=True)
             table, weights = _regression(
-                regressors.of_pairs(len(counts), chunk), counts[:, chunk], effects[by_product.of[chunk]], near, tuning
+                regressors.of_pairs(len(counts), chunk),
+                counts.take(chunk, axis=1),
+                effects[by_product.of[chunk]],
+                tuning,
             )
             found = _weighed(table, weights, group_of, calendar, means[learning], variance, tuning.store_correlation)
             evidence.information[learning], evidence.score[learning], optimism[learning] = found
@@ -118,26 +120,37 @@ def weigh_evidence(
     return evidence, optimism.T
 
 
-def _regression(
-    regressors: Regressors, counts: Array, effects: Array, near: Array, tuning: EffectTuning
-) -> tuple[Array, Array]:
-    """The (terms + 1, pairs, weeks) regressors and, last, the response; and the (pairs, weeks) weights."""
-    seen, sales = (np.ascontiguousarray(values.T, dtype=float) for values in (~np.isnan(counts), zero_gaps(counts)))
-    support = seen @ near
-    share = 1 / np.maximum(support, 0.5)
-    table = np.empty((effects.shape[1] + 1, *seen.shape), dtype=float)
-    for row, term in zip(table, regressors.terms(), strict=False):
-        row[:] = regressors.column(term).T
-    table[:-1] -= ((table[:-1] * seen).reshape(-1, len(near)) @ near).reshape(-1, *seen.shape) * share
-    lift = np.clip(np.einsum("pt,tpw->pw", effects, table[:-1]), -6, 6)
+def _regression(regressors: Regressors, counts: Array, effects: Array, tuning: EffectTuning) -> tuple[Array, Array]:
+    """The (pairs, terms + 1, weeks) regressors and, last, the response; and the (pairs, weeks) weights."""
+
+    def near(values: Array) -> Array:
+        return tuning.retention * nearby(values, tuning.retention)
+
+    seen, sales = 1.0 * ~np.isnan(counts), np.fmax(counts, 0)
+    support = near(seen)
+    share = tuning.retention / np.maximum(support, 0.5)
+
+    def against_nearby(columns: Array) -> Array:
+        """(weeks, columns, pairs), which are overwritten."""
+        sums = nearby((columns * seen[:, None]).reshape(len(seen), -1), tuning.retention).reshape(columns.shape)
+        sums *= share[:, None]
+        columns -= sums
+        return columns
+
+    terms = against_nearby(np.stack([regressors.column(term) for term in regressors.terms()], axis=1))
+    lift = np.clip(np.einsum("tp,wtp->wp", effects.T.copy(), terms), -6, 6)
     factor = np.exp(lift)
-    expected = factor * (sales @ near + 0.1) / (seen * factor @ near + 0.01)
+    expected = factor * (near(sales) + 0.1) / (near(seen * factor) + 0.01)
     # log(sales / expected) for large counts, and sales / expected - 1 for small ones, whose log is of no use.
     offset = 2 + 0.02 * expected
     departure = (1 + offset / expected) * np.log((sales + offset) / (expected + offset))
-    departure = np.minimum(departure, 2 + np.log1p(sales / expected))
-    table[-1] = lift + departure - (departure * seen) @ near * share
-    return table, seen * (support > 0.5) / (1 / expected + _DISPERSION) * np.exp(tuning.lift_weight * lift)
+    large = departure > 2
+    departure[large] = np.minimum(departure[large], 2 + np.log1p(sales[large] / expected[large]))
+    table = np.empty((len(effects), terms.shape[1] + 1, len(seen)))
+    for place, column in enumerate([*terms.swapaxes(0, 1), lift + against_nearby(departure[:, None])[:, 0]]):
+        table[:, place] = column.T
+    weights = seen * (support > 0.5) / (1 / expected + _DISPERSION) * np.exp(tuning.lift_weight * lift)
+    return table, weights.T.copy()
 
 
 def _weighed(
@@ -149,16 +162,24 @@ def _weighed(
     variance: Array,
     correlation: float,
 ) -> tuple[Array, Array, Array]:
-    """By product: the information and the score, and the (products, weeks) optimism."""
-    members = (product == np.arange(product[-1] + 1)[:, None]).astype(float)
-    by_week, stores = members @ weights, members @ (weights > 0)
-    weekly = members @ (table * weights) / np.maximum(by_week, 1e-12)
+    """By product: the information and the score, and the (products, weeks) optimism. `table` is overwritten."""
+    members, root = sparse.csr_array((np.ones(len(product)), (product, np.arange(len(product))))), np.sqrt(weights)
+
+    def by_product(values: Array) -> Array:
+        summed: Array = members @ values.reshape(len(values), -1)
+        return summed.reshape(-1, *values.shape[1:])
+
+    by_week, stores = by_product(weights), by_product(1.0 * (weights > 0))
+    table *= root[:, None]
+    within = by_product(table @ table.mT)
+    table *= root[:, None]
+    # The weekly means, times the roots of their weights.
+    weekly = by_product(table) / np.sqrt(np.maximum(by_week, 1e-12))[:, None]
+    within -= weekly @ weekly.mT
     # Weeks of few stores count for less, but those of many for no more than their correlation allows.
     shared = 1 + correlation * np.maximum(stores - 1, 0)
     root, weeks = np.sqrt(by_week / shared), (stores > 0).sum(axis=1)
-    rows = (weekly * root @ calendar).transpose(1, 0, 2)
-    departures = ((table - weekly[:, product]) * np.sqrt(weights)).transpose(1, 0, 2)
-    within = np.add.reduceat(departures @ departures.mT, np.searchsorted(product, np.arange(len(members))), dtype=float)
+    rows = ((weekly / np.sqrt(shared)[:, None]).reshape(-1, len(calendar)) @ calendar).reshape(weekly.shape)
     parts = (within, stores.sum(axis=1) - weeks, 1 / shared.max(axis=1)), (rows @ rows.mT, weeks, 1)
     effects = means
     for _ in range(3):  # each sum of squares is divided by the noise that the effects leave in it

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from casp.lazy import lazy
-from casp.model.arrays import Array, Index, Mask, delay, ratio
+from casp.model.arrays import Array, Index, Mask, ratio
 from casp.model.baseline.cleaning import Cleaned, to_factor
 from casp.model.baseline.common import Common, Forecaster, LogSeries
 from casp.model.baseline.effects import EffectPrior
@@ -45,8 +45,7 @@ class Divided:
         )
         noise: Array | float = 0.0
         if cleaned.regressors is not None:
-            lift = cleaned.lift.total - cleaned.lift.resting - cleaned.lift.amounts
-            noise = block.by_product.mean(lift, ~np.isnan(cleaned.units)) ** 2
+            noise = block.by_product.mean(cleaned.lift.promotion, ~np.isnan(cleaned.units)) ** 2
             noise = np.minimum(noise / (noise[:learnt].mean(axis=0) + _SMALL_LIFT**2), 25)
         return cls(block, demand, cleaned, levels, LogSeries.of(levels, noise), learnt)
 
@@ -97,21 +96,24 @@ class Baseline:
         """Without `known_drivers`, or where a week has none, prices are regular and promotions off."""
         levels, lifts, spread = self.divided.levels, self.divided.cleaned.lift, self.divided.block.by_product.spread
         lift, planned = lifts.total[origins + ahead], lifts.planned[origins + ahead]
+        factor = self.divided.cleaned.factor[origins + ahead]
         if self.divided.cleaned.regressors is not None and not (known_drivers and planned.all()):
             planned = planned & known_drivers
-            lift = np.where(planned, lift, lifts.unplanned(origins, ahead, after_plan=known_drivers))
+            cells = np.flatnonzero(~planned)
+            assumed = lifts.unplanned(origins, ahead, after_plan=known_drivers).take(cells)
+            lift.put(cells, assumed)
+            factor.put(cells, to_factor(assumed))
         shared = np.minimum(self.common.variance[ahead - 1, origins], _LARGEST_VARIANCE)
-        mean = spread(np.exp(self.common.forecast[ahead - 1, origins] + shared / 2)) * levels.level[origins]
-        if self.divided.cleaned.regressors is not None:
-            mean *= to_factor(lift)
-        shared, supplied = spread(shared) + lifts.variance[origins + ahead] * planned, np.zeros(mean.shape, dtype=bool)
+        mean = spread(np.exp(self.common.forecast[ahead - 1, origins] + shared / 2)) * levels.level[origins] * factor
+        shared += _LAUNCH_VARIANCE / self._weeks_sold[origins] ** 2
+        shared, supplied = lifts.variance[origins + ahead] * planned + spread(shared), np.zeros(mean.shape, dtype=bool)
         if (own := self.divided.block.own_forecast) is not None:
             supplied = ~np.isnan(own[origins + ahead])
             corrected = np.maximum(own[origins + ahead], 0) * spread(self._own_bias[origins])
             mean = np.where(supplied, np.maximum(corrected, 0.01 * mean), mean)
-        shared += _UNTRIED_VARIANCE * self.is_untried + spread(_LAUNCH_VARIANCE / self._weeks_sold[origins] ** 2)
-        relative = shared + levels.dispersion[origins] + levels.level_variance[origins]
-        variance = mean * (self.divided.demand.grain[origins] + relative * mean)
+        shared += _UNTRIED_VARIANCE * self.is_untried
+        relative = levels.dispersion[origins] + shared + levels.level_variance[origins]
+        variance = (self.divided.demand.grain[origins] + relative * mean) * mean
         return Expected(origins, ahead, mean, lift, planned | supplied, supplied, shared, variance)
 
     @lazy
@@ -137,13 +139,6 @@ class Baseline:
     def past(self) -> Expected:
         """The one-week forecast from every week but the last."""
         return self.expected(np.arange(len(self.divided.block.units) - 1), 1)
-
-    @lazy
-    def errors(self) -> Array:
-        """(weeks, pairs): each week's one-week error over its standard deviation; NaN where there is none."""
-        errors = np.full(self.divided.block.units.shape, np.nan)
-        errors[1:] = (self.divided.cleaned.units[1:] - self.past.mean) / np.sqrt(self.past.variance)
-        return np.where(delay(self.divided.demand.opened & ~self.divided.demand.steady, 1), errors, np.nan)
 
 
 def product_keys(catalogue: Catalogue, products: Index) -> list[str]:

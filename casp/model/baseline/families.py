@@ -59,7 +59,9 @@ class Families:
             units, grain = cleaned.units.take(columns, axis=1), demand.grain.take(columns, axis=1)
             sizes, nothing = np.broadcast_to(size[columns], units.shape), np.zeros(units.shape, dtype=bool)
             return LogSeries.of(
-                filter_levels(units, exposure.take(columns, axis=1), sizes, grain, nothing, groups, catalogue.tuning.levels)
+                filter_levels(
+                    units, exposure.take(columns, axis=1), sizes, grain, nothing, groups, catalogue.tuning.levels
+                )
             )
 
         listed = _master_families(catalogue, overview.products)
@@ -74,7 +76,7 @@ class Families:
         members |= {f"kind {number}": loose[kind] for number, kind in enumerate(_kinds(logs, count))}
 
         rivals = [next((name for name in names if name in members), WHOLE) for names in listed]
-        promotion = (cleaned.lift.total - cleaned.lift.resting - cleaned.lift.amounts) * cleaned.lift.planned
+        promotion = cleaned.lift.promotion * cleaned.lift.planned
         usual = ratio(promotion[:learnt].sum(axis=0), cleaned.lift.planned[:learnt].sum(axis=0))
         family = np.unique(rivals, return_inverse=True)[1]
         share = ratio(sales, np.bincount(family, sales)[family])

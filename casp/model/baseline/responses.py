@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from casp.model.arrays import Array, delay, discounted, ratio
+from casp.model.arrays import TINY, Array, discounted
 from casp.model.baseline.eta import Baseline, Expected
 
 _USUAL_RETENTION, _SLOPE_RETENTION = 0.95, 0.99
@@ -43,23 +43,24 @@ class Responses:
         phase = 2 * np.pi * (baseline.first_day / 7 + np.arange(len(seen))[:, None]) / _WEEKS_IN_MONTH
         followed |= {"month, early": (np.cos(phase), 0.02), "month, late": (np.sin(phase), 0.02)}
 
-        weight, support = levels.exposure * delay(levels.level, 1), discounted(seen, _USUAL_RETENTION)
-        errors, fitted, slopes = np.minimum(levels.sales - weight, 2 * weight + 2), np.zeros(weight.shape), {}
-        is_settled = delay(support, 1) > 2
-        weight *= is_settled
+        # The first week has no level before it, and so no error.
+        support, here = discounted(seen, _USUAL_RETENTION), seen.astype(float)
+        weight, is_settled = levels.exposure[1:] * levels.level[:-1], 1.0 * (support[:-1] > 2)
+        errors, fitted, slopes = np.minimum(levels.sales[1:] - weight, 2 * weight + 2), np.zeros(seen.shape), {}
+        swing, crossed, squares = np.empty(weight.shape), np.zeros(seen.shape), np.zeros(seen.shape)
+        np.maximum(support, TINY, out=support)
         for name, (values, deviation) in followed.items():
-            usual = (
-                ratio(discounted(values * seen, _USUAL_RETENTION), support)
-                if values.shape == seen.shape
-                else 0 * values
-            )
-            swing = (values - delay(usual, 1)) * is_settled
+            usual = discounted(values * here, _USUAL_RETENTION) / support if values.shape == seen.shape else 0 * values
+            np.multiply(values[1:] - usual[:-1], is_settled, out=swing)
+            np.multiply(errors, swing, out=crossed[1:])
             weighted = weight * swing
-            slope = discounted(errors * swing - weighted * fitted, _SLOPE_RETENTION)
-            slope /= discounted(weighted * swing, _SLOPE_RETENTION) + deviation**-2
-            slopes[name] = _Slope(values, usual, np.clip(slope, -_STEEPEST, _STEEPEST, out=slope))
-            fitted += delay(slope, 1) * swing
-        return cls(slopes, levels.exposure * np.exp(np.clip(fitted, -1, 1)))
+            np.multiply(weighted, swing, out=squares[1:])
+            slope = discounted(crossed, _SLOPE_RETENTION)
+            slope /= discounted(squares, _SLOPE_RETENTION) + deviation**-2
+            slopes[name] = _Slope(values, usual, slope.clip(-_STEEPEST, _STEEPEST, out=slope))
+            fitted[1:] += np.multiply(slope[:-1], swing, out=swing)
+            errors -= np.multiply(slope[:-1], weighted, out=weighted)
+        return cls(slopes, np.exp(fitted.clip(-1, 1, out=fitted)) * levels.exposure)
 
     def at(self, expected: Expected, series: Array) -> dict[str, Array]:
         """(origins, pairs) changes to log demand. `series` is the forecast of each pair's product."""

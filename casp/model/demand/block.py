@@ -75,7 +75,8 @@ def positions(ids: pl.Series, known: pl.Series) -> Index:
     codes = ids if isinstance(ids.dtype, pl.Enum) else ids.cast(pl.String).cast(pl.Enum(known))
     assert isinstance(codes.dtype, pl.Enum)
     places = codes.dtype.categories.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
-    found: Index = places.gather(codes.to_physical()).fill_null(-1).to_numpy()
+    numbers = codes.to_physical().cast(pl.Int64).fill_null(-1) if codes.has_nulls() else codes.to_physical()
+    found: Index = np.append(places.to_numpy(), -1).take(numbers.to_numpy())
     return found
 
 

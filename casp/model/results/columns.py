@@ -14,7 +14,7 @@ from casp.model.results.outlook import Outlook
 from casp.model.uncertainty.joint import JointDemand
 from casp.tables import FAN
 
-_HISTORY_WEEKS = 52
+HISTORY_WEEKS = 52
 _EIGENVALUES_KEPT = 60
 _LISTS = ("spikes", "zeta", "eigenvalues", "thresholds")
 
@@ -115,7 +115,7 @@ class Columns:
 
     def history(self, summed: Array) -> pl.DataFrame:
         """From the (weeks, series above stores) sales up to the origin."""
-        recent = summed[-_HISTORY_WEEKS:].T
+        recent = summed.T
         series, weeks = np.nonzero(~np.isnan(recent))
         dates = _dates(self.outlook.origin, weeks + 1 - recent.shape[1])
         return self._rows(series + self.outlook.stores, week=dates, units=recent[series, weeks])

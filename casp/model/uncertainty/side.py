@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from casp.model.arrays import TINY, Array, Mask, delay, discounted, zero_gaps
+from casp.model.arrays import TINY, Array, Mask, discounted, ratio
 from casp.model.baseline.eta import Baseline, Expected
 from casp.model.hierarchy import Sums
 from casp.model.tuning import UncertaintyTuning
@@ -18,23 +18,26 @@ _RECENT_RETENTION = 0.8
 def expected_miss(mean: Array, variance: Array) -> Array:
     """About the mean absolute error: a normal's, but never over twice the mean, as for a very slow seller."""
     normal = 2 / np.pi * variance
-    miss: Array = np.sqrt(normal / np.sqrt(1 + (normal / (4 * mean * mean + TINY * normal + 1e-300)) ** 2))
+    miss: Array = np.sqrt(normal / np.sqrt((normal / (mean**2 * 4 + TINY * normal + 1e-300)) ** 2 + 1))
     return miss
 
 
 def summed_variance(sums: Sums, expected: Expected, included: Mask) -> Array:
     """(origins, sums): the baseline's own variance, in which all of a product's stores share one error."""
-    shared = expected.mean * np.sqrt(expected.shared_variance) * included
+    shared = np.sqrt(expected.shared_variance) * expected.mean * included
     return sums.sum_variances(expected.variance * included - shared**2) + sums.sum(shared) ** 2
 
 
-def _unskewed(errors: Array, past: Expected) -> Array:
+def _unskewed(errors: Array, variation: Array) -> Array:
     """Standardised errors z as log(1 + c z) / c + c / 2: much like log errors, but finite for a week of no sales."""
-    variation = np.sqrt(past.variance) / past.mean
-    bend = np.concatenate([variation[:1], variation])
-    bend /= 1 + 2 * bend * bend
-    unskewed: Array = np.log1p(np.maximum(bend * errors, -0.9)) / bend + bend / 2
+    bend = variation / (variation**2 * 2 + 1)
+    unskewed: Array = np.log(np.maximum(bend * errors + 1, 0.1)) / bend + bend / 2
     return unskewed
+
+
+def _after(first: float, weeks: Array) -> Array:
+    """With a row for the first week, which nothing forecast."""
+    return np.concatenate([np.full((1, weeks.shape[1]), first), weeks])
 
 
 @dataclass(frozen=True)
@@ -54,28 +57,32 @@ class PastErrors:
 
     @classmethod
     def of(cls, baseline: Baseline, sums: Sums, tuning: UncertaintyTuning) -> Self:
-        def running(sizes: Array, weights: Array | Mask, retention: float = tuning.record_retention) -> Array:
+        def running(sizes: Array, weights: Mask, retention: float = tuning.record_retention) -> Array:
+            """`sizes` are 0 where `weights` are."""
             prior = tuning.record_prior * (1 if retention >= tuning.record_retention else 0.25)
-            record = (discounted(sizes * weights, retention) + prior) / (discounted(weights, retention) + prior)
-            return np.concatenate([np.ones((1, record.shape[1])), record])
+            return _after(1, (discounted(sizes, retention) + prior) / (discounted(weights, retention) + prior))
 
-        past, products = baseline.past, baseline.divided.block.by_product
-        known = ~np.isnan(baseline.errors[1:])
-        errors = zero_gaps(baseline.errors[1:]) * np.sqrt(past.variance)
+        past, demand, cleaned = baseline.past, baseline.divided.demand, baseline.divided.cleaned
+        products, deviation = baseline.divided.block.by_product, np.sqrt(past.variance)
+        errors = cleaned.units[1:] - past.mean
+        errors[(~demand.opened | demand.steady)[:-1]] = np.nan
+        known, standard = ~np.isnan(errors), _unskewed(errors / deviation, deviation / past.mean)
+        errors[~known] = 0
         sizes = np.minimum(np.abs(errors) / expected_miss(past.mean, past.variance), 2 * LARGEST_ERROR)
-        weekly, weeks = products.mean(sizes, known), products.max(known)
+        stores = products.sum(known)
+        weekly, weeks = ratio(products.sum(sizes), stores), stores > 0
         record = running(sizes, known)
         summed, counted = sums.sum(errors), sums.sum(known) > 0
         miss = expected_miss(sums.sum(past.mean * known), summed_variance(sums, past, known))
         summed_sizes = np.minimum(np.abs(summed) / np.where(counted, miss, 1), 2 * LARGEST_ERROR)
-        regular = baseline.divided.cleaned.units / baseline.divided.cleaned.factor
+        regular = cleaned.units / cleaned.factor
         return cls(
-            np.clip(_unskewed(baseline.errors, past) / delay(record, 1), -LARGEST_ERROR, LARGEST_ERROR),
+            _after(np.nan, np.clip(standard / record[:-1], -LARGEST_ERROR, LARGEST_ERROR)),
             record,
-            np.sqrt(running(np.minimum(sizes, 6) ** 2 * (errors > 0) * 4 / np.pi, known, 0.985)),
+            np.sqrt(running(np.minimum(sizes, 6) ** 2 * (errors > 0) * (4 / np.pi), known, 0.985)),
             running(weekly, weeks),
             running(weekly, weeks, _RECENT_RETENTION),
-            np.concatenate([np.full((1, summed.shape[1]), np.nan), np.where(counted, summed, np.nan)]),
+            _after(np.nan, np.where(counted, summed, np.nan)),
             running(summed_sizes, counted),
             running(summed_sizes, counted, _RECENT_RETENTION),
             regular,
