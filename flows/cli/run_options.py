@@ -11,7 +11,6 @@ import typer
 from casp.inputs.files import RunKind
 from flows.cli.session import prefect_session
 from flows.fields import Field, fields_of, with_parameters
-from tasks.workspace import Workspace
 
 _FLAGS = {
     "columns": "--column",
@@ -60,12 +59,16 @@ def _flag(name: str, field: Field) -> Any:
 def run_session(kind: RunKind, fields: dict[str, Any], **request: Any) -> Iterator[str]:
     """Refuse a mistaken request before a server starts. Otherwise begin its work, and yield the workspace."""
     from tasks.executors.tuning import tune_process
+    from tasks.prefect_server.client import quieten_prefect
+    from tasks.prefect_server.internals import has_settings
+    from tasks.runs.head_start import head_start
     from tasks.runs.request import check_request
 
     checked = check_request(".", kind, fields, **request)
-    with prefect_session(Workspace(Path.cwd())):
-        tune_process()
-        from tasks.runs.head_start import head_start
-
-        with head_start(checked):
-            yield str(Path.cwd())
+    tune_process()
+    quieten_prefect()
+    session, work = prefect_session(checked.workspace), head_start(checked)
+    # A server of our own is slowest to start, so it goes first. But reading the user's settings imports Prefect.
+    first, second = (work, session) if has_settings() else (session, work)
+    with first, second:
+        yield str(Path.cwd())
