@@ -7,7 +7,7 @@ import polars as pl
 
 PRICE_WEEKS = 13
 LABELS = ["name", "category", "department", "supplier"]
-_SCHEMA = dict.fromkeys(["product", *LABELS], pl.String) | dict.fromkeys(["cost", "price"], pl.Float64)
+_SCHEMA = dict.fromkeys(["product", *LABELS, "predecessor"], pl.String) | dict.fromkeys(["cost", "price"], pl.Float64)
 
 
 def catalogue(codes: pl.Series, master: pl.DataFrame | None) -> pl.DataFrame:

@@ -33,8 +33,10 @@ def category_rows(tables: LazyTables, outline: Outline, products: pl.DataFrame, 
         .head(MAX_ROWS)
         .with_row_index("row")
     )
-    groups = products.with_columns(pl.col("category", "department").fill_null(UNASSIGNED)).unpivot(
-        ["category", "department"], index="product", variable_name="grouping", value_name="group"
+    groups = (
+        _own_sales(products, tables["history"])
+        .with_columns(pl.col("category", "department").fill_null(UNASSIGNED))
+        .unpivot(["category", "department"], index=["product", "sign"], variable_name="grouping", value_name="group")
     )
     sales = (
         tables["history"]
@@ -42,7 +44,7 @@ def category_rows(tables: LazyTables, outline: Outline, products: pl.DataFrame, 
             groups.lazy().rename({"group": "category"}).join(rows.lazy(), ["grouping", "category"], "semi"), "product"
         )
         .group_by(*_KEY, "week")
-        .agg(pl.sum("units"))
+        .agg((pl.col("units") * pl.col("sign")).sum())
         .join(rows.lazy().select("row", *_KEY), _KEY)
         .collect(engine="streaming")
     )
@@ -54,3 +56,9 @@ def category_rows(tables: LazyTables, outline: Outline, products: pl.DataFrame, 
         by_week(coming, "forecast", rows.height, calendar.coming).alias("high"),
         label=pl.when(is_department).then(pl.format("{} (department)", "category")).otherwise("category"),
     ).with_columns(last_week=pl.col("sales").arr.last())
+
+
+def _own_sales(products: pl.DataFrame, history: pl.LazyFrame) -> pl.DataFrame:
+    """Whose history counts toward each product's groups, with a `sign`: a successor's includes its predecessor's."""
+    heirs = products.drop_nulls("predecessor").lazy().join(history, "product", "semi").collect()
+    return pl.concat([products.with_columns(sign=1), heirs.with_columns(product="predecessor", sign=-1)])

@@ -7,6 +7,9 @@ import pytest
 import casp
 from casp.errors import InputError
 from tasks.report import Background, draft_forecast_report, orders, series, write_pair_page
+from tasks.report.catalogue import catalogue
+from tasks.report.categories import category_rows
+from tasks.report.run import Outline
 from tasks.simulation.retailer import DRIVERS, Retailer
 from tests.report.monday import eventful, monday, week
 from tests.report.support import AWKWARD, RUN, edited, is_tidy, lazy, rows, traces, value
@@ -255,3 +258,18 @@ def test_a_run_with_nothing_to_order(write, open_report):
 
 def test_a_large_catalogue_stays_small_enough_to_forward(write):
     assert write(monday(products=2500, stores=8)).stat().st_size < 7_000_000
+
+
+def test_a_categorys_sales_count_a_predecessor_once():
+    master = pl.DataFrame(
+        {"product": ["old", "new", "newer"], "category": ["x", "x", "y"], "predecessor": [None, "old", "new"]}
+    )
+    sold = [("old", 7.0), ("new", 20.0), ("newer", 300.0)]
+    sales = pl.concat(
+        pl.DataFrame({"week": [week(-back) for back in range(30)], "store": "a", "product": name, "units": units})
+        for name, units in sold
+    )
+    tables = casp.forecast(sales, products=master)
+    calendar = series.Calendar.of(lazy(tables), week(0))
+    found = category_rows(lazy(tables), Outline(["casp"], ["total"]), catalogue(master["product"], master), calendar)
+    assert dict(found.filter(level="total").select("category", "last_week").rows()) == {"x": 27, "y": 300}
