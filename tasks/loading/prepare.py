@@ -84,6 +84,10 @@ def _read_masters(prepared: Prepared, chosen: Chosen, root: Path) -> None:
     if chosen.stores:
         name = files.shown_name(chosen.stores, root)
         prepared.masters.append(Master("store", name, read_stores(chosen.stores, name, *options)))
+        # A stores file need not place its stores, and then there are no levels but those already held.
+        known = (*prepared.held.levels, *prepared.masters[-1].rows.columns)
+        levels = [level for level in prepared.layout.levels if level in known]
+        prepared.layout = prepared.layout.model_copy(update={"levels": levels})
     if chosen.products:
         name = files.shown_name(chosen.products, root)
         prepared.masters.append(Master("product", name, read_products(chosen.products, name, *options)))
