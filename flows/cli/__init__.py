@@ -2,11 +2,13 @@
 
 import atexit
 import gc
+import sys
 from typing import Annotated
 
 import typer
 
 from flows.cli import backtest, demo, forecast, load, orders, reproduce, serve, warehouse
+from tasks.runs.tuning import tune_process
 from tasks.terminal.failures import one_message_on_failure
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -37,5 +39,6 @@ def main() -> None:
     # would take a quarter of a short command's time.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    tune_process(may_pull=not {"load", "weekly"}.isdisjoint(sys.argv))
     with one_message_on_failure():
         app()

@@ -58,14 +58,12 @@ def _flag(name: str, field: Field) -> Any:
 @contextmanager
 def run_session(kind: RunKind, fields: dict[str, Any], **request: Any) -> Iterator[str]:
     """Refuse a mistaken request before a server starts. Otherwise begin its work, and yield the workspace."""
-    from tasks.executors.tuning import tune_process
     from tasks.prefect_server.client import quieten_prefect
     from tasks.prefect_server.internals import has_settings
     from tasks.runs.head_start import head_start
     from tasks.runs.request import check_request
 
     checked = check_request(".", kind, fields, **request)
-    tune_process()
     quieten_prefect()
     session, work = prefect_session(checked.workspace), head_start(checked)
     # A server of our own is slowest to start, so it goes first. But reading the user's settings imports Prefect.

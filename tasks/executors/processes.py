@@ -14,7 +14,7 @@ import psutil
 
 from casp.errors import InputError
 from tasks.executors import StoppedError
-from tasks.executors.tuning import tune_process
+from tasks.runs.tuning import tune_process
 
 Result = TypeVar("Result")
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 import psutil
 
 from tasks.prefect_server.internals import run_engine
+from tasks.runs.tuning import tune_process
 
 # The run's parent may be only a launcher, as in a virtual environment on Windows.
 WORKER_PID = "CASP_WORKER_PID"
@@ -31,6 +32,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the worker, which then terminates the run.
     threading.Thread(target=end_with, args=[int(os.environ.get(WORKER_PID, os.getppid()))], daemon=True).start()
     gc.set_threshold(500_000)  # Imports make many objects and no garbage.
+    tune_process(may_pull=True)
     from prefect.exceptions import TerminationSignal
 
     try:

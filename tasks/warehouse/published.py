@@ -33,7 +33,6 @@ def refresh_published(workspace: Workspace) -> None:
     """
     with connect(workspace) as connection:
         runs = list_runs(connection)
-        live = current_run(runs, "forecast")
         for kind, tables in TABLES.items():
             # The run's own record is replaced last, so it vouches for the other files.
             paths = {table: published_folder(workspace, kind) / f"{table}.parquet" for table in ("runs", *tables)}
