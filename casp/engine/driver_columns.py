@@ -67,9 +67,12 @@ class DriverColumns:
         return by_product.select("week", "product", "units", "stores", *numbers, *words)
 
     def varies(self, by_product: pl.DataFrame) -> pl.DataFrame:
-        """One row per week: whether each driver differed between a product's stores, or from its week before."""
-        rows = by_product.sort("product", "week")
-        same_product = pl.col("product") == pl.col("product").shift()
+        """One row per week: whether each driver differed between a product's stores, or from its week before.
+
+        Each row has its week's `number` and its product's `place`.
+        """
+        rows = by_product.drop("product").sort(pl.col("place") * 2**32 + pl.col("number"))
+        same_product = pl.col("place").diff() == 0
         moves = [
             (pl.col(f"high {d.name}") > pl.col(f"low {d.name}")) | (pl.col(f"high {d.name}").diff() != 0) & same_product
             for d in self.numbers

@@ -80,6 +80,7 @@ class Job:
         reports, by_product = (
             rows.with_columns(number=week_numbers(rows["week"], first_week)) for rows in (reports, by_product)
         )
+        by_product = by_product.with_columns(place=positions(by_product["product"], inputs.products["product"]))
         lives = LifeCycles.of(
             inputs.products, inputs.stores.with_columns(chain=chain), by_product, reports, first_week, weeks
         )

@@ -12,6 +12,7 @@ import polars as pl
 
 import casp
 from casp.engine.job import Job
+from casp.engine.sampling import thinned
 from casp.model.arrays import Index
 from casp.model.context import Context, Window
 from casp.model.demand.block import Block, Rows
@@ -36,14 +37,15 @@ def learn(job: Job, sample: pl.DataFrame, kept: MutableMapping[str, bytes] | Non
     rows = catalogue.rows(job.columns.with_flags(sample), "units", "out_of_stock")
     own = None if (eta := job.inputs.get("eta")) is None else catalogue.rows(eta, "forecast")
 
-    def of(sales: Rows, products: Index, last: int) -> Rows:
-        return sales.select(np.isin(sales.product, products) & (sales.week <= last))
+    def of(sales: Rows, products: Index, first: int, last: int) -> Rows:
+        return sales.select(np.isin(sales.product, products) & (sales.week >= first) & (sales.week <= last))
 
     def one(week: int) -> tuple[Fit, Context] | None:
         start, far = max(week + 1 - weeks_learnt(job.options), 0), job.reach > 1
         window = Window(catalogue, range(start, week + 1 + FAR_WEEKS[-1]), week + 1 - start)
-        block = window.block(of(rows, overview.samples[week], week), None, own and own.select(own.week <= week))
-        summed = window.block(of(overview.sales, overview.members[week], week))
+        sampled = thinned(of(rows, overview.samples[week], start, week), job.units[: len(catalogue.stores)])
+        block = window.block(sampled, None, own and own.select(own.week <= week))
+        summed = window.block(of(overview.sales, overview.members[week], start, week))
         if block is None or summed is None:
             return None
         if kept is not None and (key := _fingerprint(window, block, summed, far)) in kept:
@@ -53,7 +55,7 @@ def learn(job: Job, sample: pl.DataFrame, kept: MutableMapping[str, bytes] | Non
             if kept is not None and not any(isinstance(found, str) for found in fit.reaches[-1].methods.values()):
                 kept[key] = pickle.dumps(fit)
         window = Window(catalogue, range(start, job.origins[week][-1] + 1 + job.reach), window.learnt)
-        summed = window.block(of(overview.sales, overview.members[week], catalogue.weeks), overview.plan)
+        summed = window.block(of(overview.sales, overview.members[week], start, catalogue.weeks), overview.plan)
         assert summed is not None
         last_origin = catalogue.weeks - 1 - start if job.run == "forecast" else None
         families = window.families(summed, fit.usual_step, fit.effects)

@@ -8,15 +8,37 @@ import numpy as np
 import polars as pl
 
 from casp.engine.driver_columns import DriverColumns
-from casp.model.arrays import Index
+from casp.model.arrays import Array, Index
 from casp.model.catalogue import Catalogue
-from casp.model.demand.block import Rows, positions
+from casp.model.demand.block import Rows
 from casp.model.schedule import weeks_learnt
 
 _SAMPLE_PAIRS, _SAMPLE_PRODUCTS = 4000, 300
 _OF_A_CATEGORY, _OF_NO_CATEGORY = 20, 300  # products that stand for the others in the overview
 _OF_ALL_CATEGORIES, _FEWEST_OF_A_CATEGORY = 3000, 5
 _RECENT_WEEKS = 52
+
+
+def _luck(names: pl.Series) -> Array:
+    """A fixed exponential draw for each name."""
+    hashes = np.array([zlib.crc32(name.encode()) * 2654435761 % 2**32 for name in names], dtype=float)
+    luck: Array = -np.log((hashes + 1) / (2**32 + 1))
+    return luck
+
+
+def thinned(sales: Rows, stores: pl.DataFrame) -> Rows:
+    """With no product in more stores than a whole sample has pairs. `stores` has each one's `unit` and `chain`.
+
+    Chains are drawn whole, as their sums are learnt from too.
+    """
+    if len(stores) <= _SAMPLE_PAIRS or not len(sales.store):
+        return sales
+    order = np.lexsort((_luck(stores["unit"]), _luck(stores["chain"].fill_null(""))))
+    products, product = np.unique(sales.product, return_inverse=True)
+    kept = np.zeros((len(products), len(stores)), dtype=bool)
+    kept[product, sales.store] = True
+    kept[:, order] &= np.cumsum(kept[:, order], axis=1) <= _SAMPLE_PAIRS
+    return sales.select(kept[product, sales.store])
 
 
 @dataclass(frozen=True)
@@ -38,9 +60,9 @@ class Overview:
         plan: pl.DataFrame | None,
     ) -> Self:
         names = catalogue.products["product"]
-        product, week = positions(by_product["product"], names), by_product["number"].to_numpy()
+        product, week = by_product["place"].to_numpy(), by_product["number"].to_numpy()
         units, stores = by_product["units"].to_numpy(), by_product["stores"].to_numpy()
-        luck = np.array([-np.log((zlib.crc32(name.encode()) * 2654435761 % 2**32 + 1) / (2**32 + 1)) for name in names])
+        luck = _luck(names)
         members, samples = {}, {}
         for fit in fits:
             seen = (week <= fit) & (week > fit - weeks_learnt(catalogue.options))

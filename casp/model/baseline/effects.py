@@ -166,10 +166,9 @@ def _weighed(
     members, root = sparse.csr_array((np.ones(len(product)), (product, np.arange(len(product))))), np.sqrt(weights)
 
     def by_product(values: Array) -> Array:
-        summed: Array = members @ values.reshape(len(values), -1)
-        return summed.reshape(-1, *values.shape[1:])
+        return np.asarray(members @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
-    by_week, stores = by_product(weights), by_product(1.0 * (weights > 0))
+    by_week, stores = by_product(weights), by_product(np.sign(weights))
     table *= root[:, None]
     within = by_product(table @ table.mT)
     table *= root[:, None]

@@ -55,7 +55,7 @@ def filter_levels(
     )
     dispersion, usual, prior = np.full(members, tuning.dispersion), np.zeros(len(groups)), tuning.prior_sales
     evidence, unsure, run_size = sales + prior, 1 / (sales + prior), run
-    any_first, any_waiting = first.any(axis=1).tolist(), waiting.any(axis=1).tolist()
+    any_first, any_waiting = np.any(first, axis=1), np.any(waiting, axis=1)
     for week, (y, unit, unseen) in enumerate(zip(units, grain, ~seen, strict=True)):
         here, is_first, anchor, least = 1.0 - unseen, first[week], prior / size[week], TINY * unit
         factor = lift[week] * here
