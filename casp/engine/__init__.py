@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from casp.engine.batch import Batch, outcomes, outlooks, run_batch, sum_adjustments
+from casp.engine.batch import Batch, outlooks, run_batch, sum_adjustments
 from casp.engine.combine import combine
 from casp.engine.job import Job
 from casp.engine.learn import Learnt, learn
@@ -26,7 +26,6 @@ __all__ = [
     "Survey",
     "combine",
     "learn",
-    "outcomes",
     "outlooks",
     "run",
     "run_batch",

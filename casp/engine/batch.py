@@ -3,7 +3,8 @@
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from datetime import date
 from itertools import pairwise
 from typing import TypeVar
 
@@ -15,7 +16,6 @@ from casp.engine.job import Job
 from casp.engine.learn import Learnt
 from casp.errors import InputError
 from casp.model.arrays import Array
-from casp.model.context import Window
 from casp.model.demand.block import Block, Rows, build_block
 from casp.model.forecasting import BlockModel
 from casp.model.hierarchy import Sums
@@ -36,6 +36,7 @@ class Batch:
     tables: Tables
     sums: list[CategoryPart]
     failures: list[tuple[str, str, str]]  # method, product and traceback
+    outcomes: pl.DataFrame  # week, store, product and the actual sales, as a backtest would score them
 
 
 def run_batch(
@@ -45,17 +46,21 @@ def run_batch(
     *,
     step: Step = nullcontext,
     adjustment_sums: Mapping[str, Array] | None = None,
+    outcomes_since: date | None = None,
     threads: int = 1,
 ) -> Batch:
     """`sales` holds all the rows of some products. `step` is entered, with its name, around each stage of the work."""
     blocks = _Blocks(job, learnt, sales, step)
     failures: list[tuple[str, str, str]] = []
+    outcomes = [pl.DataFrame(schema={"week": pl.Date, "store": pl.String, "product": pl.String, "actual": pl.Float64})]
 
     def write(run: BlockRun, name: str, method: str | None) -> Written:
         sums = None if adjustment_sums is None else adjustment_sums[name]
-        return run.write(
-            name, METHODS[method].under(job.options) if method else FALLBACK, sums, first=name == job.options.methods[0]
-        )
+        first = name == job.options.methods[0]
+        written = run.write(name, METHODS[method].under(job.options) if method else FALLBACK, sums, first=first)
+        if first and outcomes_since:
+            outcomes.append(run.outcomes(outcomes_since))
+        return written
 
     def forecast(rows: Rows) -> tuple[Tables, list[CategoryPart]]:
         found = []
@@ -80,6 +85,7 @@ def run_batch(
         Tables.concat([notes, *(tables for tables, _ in results)]),
         [part for _, parts in results for part in parts],
         sorted(failures),
+        pl.concat(outcomes),
     )
 
 
@@ -104,30 +110,6 @@ def outlooks(job: Job, learnt: Learnt, sales: pl.DataFrame, method: str = "casp"
     blocks = _Blocks(job, learnt, sales, nullcontext)
     for rows in blocks.divided():
         yield (outlook for *_, outlook in blocks.run(rows).forecasts(method, METHODS[method].under(job.options)))
-
-
-def outcomes(job: Job, sales: pl.DataFrame) -> pl.DataFrame:
-    """The sales that forecasts are scored on, with the zeros that absent rows imply: week, store, product, actual."""
-    catalogue, parts = job.catalogue, []
-    window = Window(replace(catalogue, drivers=()), range(catalogue.weeks), catalogue.weeks)
-    for rows in _divide(
-        _within(window.catalogue.rows(sales, "units", "out_of_stock"), window.weeks), _PAIRS_IN_A_BLOCK
-    ):
-        block = build_block(rows, window.weeks, ())
-        outcome = window.demand(block, None).outcome
-        weeks, pairs = np.nonzero(~np.isnan(outcome))
-        ids = {
-            "store": catalogue.stores.gather(block.stores[pairs]),
-            "product": catalogue.products["product"].gather(block.product_of[pairs]),
-        }
-        parts.append(
-            pl.DataFrame(
-                {"week": np.datetime64(catalogue.first_week) + 7 * weeks, **ids, "actual": outcome[weeks, pairs]}
-            )
-        )
-    return pl.concat(
-        [pl.DataFrame(schema={"week": pl.Date, "store": pl.String, "product": pl.String, "actual": pl.Float64}), *parts]
-    )
 
 
 class _Blocks:

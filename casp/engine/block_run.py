@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,12 @@ class BlockRun:
         products = np.append(block.product_of, block.products[sums.by_product.of])
         units = self._job.units[np.append(block.stores, len(catalogue.stores) + sums.units)]
         return units.select(catalogue.products["product"].gather(products), pl.all())
+
+    @lazy
+    def _is_own(self) -> Mask:
+        """(pairs,): its sales are not a look-alike's."""
+        block, lives = self._any.block, self._job.catalogue.life_cycles
+        return ~lives.products.is_untried[block.product_of] & ~lives.stores.is_untried[block.stores]
 
     @lazy
     def _desk(self) -> OrderDesk:
@@ -131,6 +138,18 @@ class BlockRun:
             lift,
             trade,
         )
+
+    def outcomes(self, since: date) -> pl.DataFrame:
+        """See `Batch.outcomes`. Absent rows that imply a zero are there, and borrowed sales are not."""
+        model, catalogue = self._models[max(self._models)], self._job.catalogue
+        block, first = model.block, -((catalogue.first_week - since).days // 7)
+        weeks = np.arange(max(first, block.start), catalogue.weeks)
+        outcome = model.demand.outcome[weeks - block.start]
+        has_begun = weeks[:, None] >= catalogue.life_cycles.products.first[block.product_of]
+        rows, pairs = np.nonzero(~np.isnan(outcome) & has_begun & self._is_own)
+        ids = self._series[pairs].select(store="unit", product="product")
+        dates = pl.Series(np.datetime64(catalogue.first_week) + 7 * weeks[rows])
+        return ids.select(dates.alias("week"), pl.all(), actual=outcome[rows, pairs])
 
     def write(self, name: str, method: Method, adjustment_sums: Array | None, *, first: bool) -> Written:
         """The `first` method also writes what all methods share."""
@@ -216,8 +235,7 @@ class BlockRun:
             notes += [WITHOUT_OWN_FORECAST] * bool((np.isnan(block.own_forecast[coming]) & status.listed).any())
         frames["notes"].append(pl.DataFrame({"note": notes}, schema={"note": pl.String}))
         if job.run == "forecast":
-            lives = job.catalogue.life_cycles
-            is_own = ~lives.products.is_untried[block.product_of] & ~lives.stores.is_untried[block.stores]
+            is_own = self._is_own
             recent = block.units[: origin + 1][-HISTORY_WEEKS:]
             frames["history"].append(columns.history(model.sums.sum_reported(np.where(is_own, recent, np.nan))))
             suspect = model.baseline.divided.cleaned.suspect & is_own if has_baseline else None

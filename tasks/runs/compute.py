@@ -55,10 +55,12 @@ def forecast_batch(
         spans.append((name, time.thread_time() - start))
 
     rows = sales.read()
-    batch = engine.run_batch(job, learnt, rows, step=step, adjustment_sums=adjustment_sums, threads=threads)
+    batch = engine.run_batch(
+        job, learnt, rows, step=step, adjustment_sums=adjustment_sums, outcomes_since=scored_since, threads=threads
+    )
     tables = checked(batch.tables)
     if scored_since:
-        tables["outcomes"] = to_parquet(engine.outcomes(job, rows).filter(pl.col("week") >= scored_since))
+        tables["outcomes"] = to_parquet(batch.outcomes)
     seconds = {name: sum(span for of, span in spans if of == name) for name in dict(spans)}
     return tables, BatchSummary(batch.sums, list(batch.failures), seconds)
 
