@@ -4,14 +4,12 @@ A column's `description` finishes the sentence "must be ...".
 """
 
 from collections.abc import Mapping
-from datetime import date
 
 import pandera.polars as pa
 import polars as pl
 
 from casp.inputs.files import Column
 
-FIRST_DATE, LAST_DATE = date(1970, 1, 1), date(2099, 12, 31)
 MAX_ID_LENGTH = 200
 
 
@@ -23,8 +21,8 @@ def _column(rule: Column) -> pa.Column:
     dtype: type[pl.DataType] | None = pl.Float64
     match rule.cell:
         case "date":
-            dtype, checks = pl.Date, [pa.Check.in_range(FIRST_DATE, LAST_DATE)]
-            must_be = f"a real date or ISO week in the years {FIRST_DATE.year} to {LAST_DATE.year}"
+            dtype, checks = pl.Date, [pa.Check.in_range(rule.first_date, rule.last_date)]
+            must_be = f"a real date or ISO week in the years {rule.first_date.year} to {rule.last_date.year}"
         case "id":
             # No dtype: each block of rows has an Enum of its own ids.
             dtype, checks = None, [pa.Check(lambda data: data.lazyframe.select(pl.col(data.key) != ""))]

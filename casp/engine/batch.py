@@ -116,7 +116,7 @@ class _Blocks:
     def __init__(self, job: Job, learnt: Learnt, sales: pl.DataFrame, step: Step) -> None:
         self._job, self._learnt, self._step, catalogue = job, learnt, step, job.catalogue
         drivers = [*(driver.name for driver in job.columns.numbers), *job.columns.words]
-        sales = catalogue.life_cycles.with_borrowed(sales, learnt.lent, drivers, untried=job.run == "forecast")
+        sales = catalogue.life_cycles.with_borrowed(sales, learnt.lent, drivers)
         self._rows = catalogue.rows(job.columns.with_flags(sales), "units", "out_of_stock")
         plan, own = job.inputs.get("plan"), job.inputs.get("eta")
         self._plan = None if plan is None else catalogue.rows(job.columns.with_flags(plan, blank=None), "closed")

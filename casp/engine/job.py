@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,7 @@ from casp.model.tuning import Tuning
 from casp.model.uncertainty.joint import MAX_WEEKS
 from casp.options import Options
 from casp.ordering.adjustments import needs_sums
+from casp.ordering.calendar import Calendar
 from casp.ordering.preflight import check_orders, weeks_ahead
 from casp.survey import Survey
 
@@ -81,9 +82,9 @@ class Job:
             rows.with_columns(number=week_numbers(rows["week"], first_week)) for rows in (reports, by_product)
         )
         by_product = by_product.with_columns(place=positions(by_product["product"], inputs.products["product"]))
-        lives = LifeCycles.of(
-            inputs.products, inputs.stores.with_columns(chain=chain), by_product, reports, first_week, weeks
-        )
+        first_day = Calendar.of(inputs.origin, options).order_date - timedelta(weeks=weeks)
+        masters = inputs.products, inputs.stores.with_columns(chain=chain)
+        lives = LifeCycles.of(*masters, by_product, reports, first_day, weeks, live=run == "forecast")
         store_units = np.full((weeks + MAX_WEEKS, len(stores)), np.nan)
         store_units[reports["number"].to_numpy(), positions(reports[STORE], stores)] = reports["units"].to_numpy()
         if run == "forecast":

@@ -5,6 +5,7 @@ The library's checks, the schemas of files, the keys of `[inputs]`, the flags an
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Literal
 
 MAX_NUMBER = 1e15
@@ -25,6 +26,8 @@ class Column:
     most: float = MAX_NUMBER
     whole: bool = False
     per_percent: float | None = None  # what `1%` is read as, where a percent sign makes sense
+    first_date: date = date(1970, 1, 1)
+    last_date: date = date(2099, 12, 31)
 
     @property
     def range_in_words(self) -> str:
@@ -67,8 +70,12 @@ def driver_columns(numbers: Iterable[str], prices: Iterable[str] = (), words: It
 
 SALES = {"week": needed(DATE), "store": needed(ID), "product": _PRODUCT, "units": needed(NUMBER), "out_of_stock": FLAG}
 
-# In the stores file these are not levels.
-LIFE_CYCLE = {"start_date": DATE, "end_date": DATE, "look_alike": ID}
+# In the stores file these are not levels. Many systems write "never" as 9999-12-31, and "always" as 1900-01-01.
+LIFE_CYCLE = {
+    "start_date": replace(DATE, first_date=date.min),
+    "end_date": replace(DATE, last_date=date.max),
+    "look_alike": ID,
+}
 
 # A cost or a shelf life of 0 counts as not given, since that is how many systems export a blank.
 _SUPPLY = {

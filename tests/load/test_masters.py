@@ -49,15 +49,24 @@ def test_a_store_that_is_yet_to_open_is_passed_on_with_its_life_cycle(shop):
 
 
 @pytest.mark.parametrize("has_chains", [True, False])
-def test_a_stores_file_may_hold_life_cycles_alone(shop, has_chains):
+def test_a_stores_file_may_hold_life_cycles_alone(shop, has_chains, capsys):
     chains = str(write(shop, "chains.csv", ["a,north", "b,south"], "store,chain")) if has_chains else None
     load(shop, write(shop, "a.csv", ROWS), stores=chains)
     load(shop, stores=str(write(shop, "s.csv", [("b", OPENING)], "store,end_date")))
+    assert "lacks a chain" not in capsys.readouterr().out
     taken = snapshot(shop).stores
     assert taken.select("store", "end_date").rows() == [("a", None), ("b", OPENING)]
     assert taken.drop("store", "end_date").rows() == ([("north",), ("south",)] if has_chains else [(), ()])
     with pytest.raises(InputError, match="no column for: chain"):
         load(shop, stores=str(write(shop, "t.csv", [("b", OPENING, "east")], "store,end_date,Banner")))
+
+
+@pytest.mark.parametrize(
+    "dates", ["1900-01-01,9999-12-31", "01.01.1900,31.12.9999", "19000101,99991231", "1/1/1900,12/31/9999"]
+)
+def test_a_master_may_write_always_and_never_as_dates(shop, dates):
+    load(shop, products=str(write(shop, "p.csv", [f"tea,{dates}"], "product,start_date,end_date")))
+    assert query(shop, "select start_date, end_date from products") == [(date(1900, 1, 1), date.max)]
 
 
 def test_one_file_serves_as_both_masters_and_a_bare_undo_takes_back_the_whole_command(shop):

@@ -1,9 +1,13 @@
 """Successors, launches and new stores as product masters and stores files really describe them. All simulated."""
 
+from datetime import date, timedelta
+
 import numpy as np
 import polars as pl
 import pytest
 
+from casp.engine import Job, learn, run_batch, survey
+from casp.options import Options
 from tests.model.support import backtest, chains, forecast, noisy, rows, week
 
 WEEKS = 60
@@ -38,7 +42,7 @@ def test_a_successor_with_no_sales_follows_its_predecessor_with_no_gap_and_no_ov
     is_old = np.arange(3) < weeks_of_old
     assert means(tables, "tea") == pytest.approx(400 * is_old, rel=0.08)
     assert means(tables, "new") == pytest.approx(400 * ~is_old, rel=0.08)
-    assert ("replace their predecessors at once: new" in notes(tables)) == (weeks_of_old == 0)
+    assert ("replace their predecessors now: new" in notes(tables)) == (weeks_of_old == 0)
 
 
 @pytest.mark.parametrize("link", ["predecessor", "look_alike"])
@@ -127,3 +131,60 @@ def test_a_store_that_has_run_out_of_the_look_alike_will_have_the_launch():
     tables = forecast(pl.concat([JAM, rows(units)]), products=products)
     assert means(tables, "new", "s0") == pytest.approx([100], rel=0.15)
     assert set(tables.flags.filter(product="new")["flag"]) == {"launch"}
+
+
+@pytest.mark.parametrize(("sold", "expected"), [([3, 0, 0, 0], [0, 400]), ([50, 50, 50, 50], [200, 200])])
+def test_a_test_sale_before_the_start_date_is_no_start_but_brisk_sales_are(sold, expected):
+    early = rows(np.vstack([np.full((WEEKS - 2, 4), np.nan), sold, sold]), "new").filter(pl.col("units") > 0)
+    products = master({"product": "tea"}, {"product": "new", "look_alike": "tea", "start_date": week(61)})
+    tables = forecast(pl.concat([JAM, rows(until(59)), early]), products=products, horizon=2)
+    assert means(tables, "new") == pytest.approx(expected, rel=0.15)
+
+
+def test_a_test_sale_does_not_open_a_store():
+    units = noisy(WEEKS, 4)
+    units[:, 3], units[-1, 3] = np.nan, 1
+    stores = chains(4).with_columns(start_date=pl.when(store="s3").then(week(60)))
+    assert means(forecast(rows(units), stores), "tea", "s3") == pytest.approx([100], rel=0.15)
+
+
+def test_a_later_start_date_brings_back_a_product_and_a_store_and_leaves_their_past_to_a_backtest():
+    jam = noisy(WEEKS, 4, 30)
+    jam[50:, 0] = np.nan
+    sales = pl.concat([rows(jam, "jam"), rows(until(49))])
+    stores = chains(4).with_columns(start_date=pl.when(store="s0").then(week(61)))
+    products = master({"product": "tea", "start_date": week(61)})
+    tables = forecast(sales, stores, products=products, horizon=2)
+    assert means(tables, "tea", "s1") == pytest.approx([0, 100], rel=0.15)
+    assert means(tables, "jam", "s0") == pytest.approx([0, 30], rel=0.15)
+    told, plain = backtest(sales, stores, products=products, weeks=15), backtest(sales, chains(4), weeks=15)
+    assert told.forecasts.equals(plain.forecasts)
+
+
+@pytest.mark.parametrize(("dated_by", "expected"), [("first-day", [400, 400, 0, 0]), ("last-day", [0, 400, 400, 0])])
+def test_a_date_belongs_to_the_week_that_holds_it(dated_by, expected):
+    start, end = (week(number) + timedelta(days=2) for number in (60, 61))
+    products = master({"product": "new", "look_alike": "tea", "start_date": start, "end_date": end})
+    tables = forecast(pl.concat([JAM, rows(until(59))]), products=products, horizon=4, weeks_dated_by=dated_by)
+    assert means(tables, "new") == pytest.approx(expected, rel=0.15)
+
+
+def test_dates_that_stand_for_always_and_never_change_nothing():
+    tables = forecast(
+        JAM,
+        products=pl.DataFrame({"product": ["jam"], "start_date": date(1900, 1, 1), "end_date": date.max}),
+        stock=JAM.head(1).select("store", "product", on_hand=0),
+        shortage_cost=4,
+        holding_cost=1,
+    )
+    assert means(tables, "jam") == pytest.approx([120], rel=0.08)
+    assert tables.order_file()["units"].item() == pytest.approx(33, abs=3)
+
+
+def test_a_launch_that_has_rows_of_zeros_is_forecast_in_one_batch_only():
+    batches = [JAM, rows(np.zeros((WEEKS, 4)), "new")]
+    sales, given = pl.concat(batches), {"products": master({"product": "new", "start_date": week(60)})}
+    job = Job.create(Options(), survey(sales), given)
+    learnt = learn(job, sales)
+    found = pl.concat(run_batch(job, learnt, batch).tables.forecasts for batch in batches)
+    assert found.filter(product="new", unit="total")["mean"].to_list() == pytest.approx([120], rel=0.15)

@@ -24,20 +24,26 @@ class LifeCycles:
         stores: pl.DataFrame,
         by_product: pl.DataFrame,
         by_store: pl.DataFrame,
-        first_week: date,
+        first_day: date,
         weeks: int,
+        *,
+        live: bool,
     ) -> Self:
-        """The masters have a row for each id, and `stores` a `chain`. `by_...` hold the units of each id and week."""
+        """The masters have a row for each id, and `stores` a `chain`. `by_...` hold the units of each id and week.
+
+        `first_day` begins the catalogue's first week.
+        """
 
         def lives(master: pl.DataFrame, sales: pl.DataFrame, key: str, groups: list[str]) -> Lives:
             sold = sales_summary(sales, key, weeks)
-            numbers = ((pl.col("start_date", "end_date") - first_week).dt.total_days() // 7).cast(pl.Float64)
+            numbers = ((pl.col("start_date", "end_date") - first_day).dt.total_days() // 7).cast(pl.Float64)
             table = master.with_columns(numbers).join(sold, key, how="left", maintain_order="left").rename({key: "id"})
             return Lives.of(
                 table if "predecessor" in table else table.with_columns(predecessor=pl.lit(None, pl.String)),
                 key,
                 groups,
                 weeks,
+                live=live,
             )
 
         return cls(
@@ -63,19 +69,12 @@ class LifeCycles:
             allowed &= (coming >= lives.first[ids]) & ((coming <= lives.last[ids]) | (origin < lives.known_from[ids]))
         return allowed
 
-    def with_borrowed(
-        self, sales: pl.DataFrame, lent: pl.DataFrame, drivers: list[str], *, untried: bool
-    ) -> pl.DataFrame:
-        """A batch's sales, with the history that its new products and stores borrow. `lent` holds the lenders' rows.
-
-        A product with no sales goes with the batch that has its first lender. Such products and stores are left
-        out unless `untried` is set.
-        """
+    def with_borrowed(self, sales: pl.DataFrame, lent: pl.DataFrame, drivers: list[str]) -> pl.DataFrame:
+        """A batch's sales, with the history that its new products and stores borrow. `lent` holds the lenders' rows."""
         if not len(self.products.lenders) and not len(self.stores.lenders):
             return sales
         sales, lent = (rows.cast({"store": pl.String, "product": pl.String}) for rows in (sales, lent))
         links = self.products.lenders.filter(pl.col("host").is_in(sales["product"].unique().implode()))
-        links = links if untried else links.filter(pl.col("host") == pl.col("borrower"))
         if len(links):
             borrowed = (
                 lent.join(links.select("borrower", product="lender"), "product")
@@ -91,7 +90,7 @@ class LifeCycles:
                 pl.col("units").sum(), *(pl.col(driver).drop_nulls().first() for driver in drivers), *flags
             )
             sales = pl.concat([sales.filter(~is_borrower), merged_rows], how="diagonal_relaxed")
-        if not untried:
+        if not len(self.stores.lenders):
             return sales
         copied = (
             sales.join(self.stores.lenders.select("borrower", store="lender"), "store")

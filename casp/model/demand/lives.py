@@ -12,6 +12,9 @@ from casp.model.arrays import WEEKS_IN_YEAR, Array, Mask
 from casp.model.demand.reading import WEEKS_TO_STOP
 
 _WEEKS_TO_COMPARE = 13
+_TRICKLE = 0.1  # of a look-alike's sales; less than this before the start date is a test, and not an early start
+
+Links = list[tuple[str, str]]  # borrower and lender
 
 
 @dataclass(frozen=True)
@@ -21,82 +24,89 @@ class Lives:
     first: Array
     last: Array
     known_from: Array  # the origin from which these are known
-    is_untried: Mask  # has no sales, and borrows its look-alike's
-    lent_until: Array  # of one that awaits its first sale: the last week in which its lenders sold
+    is_untried: Mask  # has no sales to go by, and borrows its look-alike's
+    lent_until: Array  # of one that is about to start: the last week in which it or its lenders sold
     lenders: pl.DataFrame  # borrower, lender, and the host with whose batch the borrower goes
-    awaited: pl.Series  # the ids of those that are forecast before their first sale
-    notes: tuple[str, ...]  # for a live forecast
+    awaited: pl.Series  # the ids of those that are about to start
+    notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, table: pl.DataFrame, key: str, groups: list[str], weeks: int) -> Self:
-        """`table` is a master by `id`, with its dates as weeks and the columns of `sales_summary`."""
-        ids, places = table["id"], {name: place for place, name in enumerate(table["id"])}
-        start, end, first_sale, last_sale = (
-            table[name].cast(pl.Float64).to_numpy() for name in ("start_date", "end_date", "first_sale", "last_sale")
-        )
-        has_sold, known_from = ~np.isnan(first_sale), np.full(len(table), -np.inf)
-        first, last = np.where(has_sold, np.minimum(start, first_sale + 1), start), end.copy()
-        before = {new: old for new, old in table.select("id", "predecessor").drop_nulls().iter_rows() if old in places}
-        links, takes_over = [], np.zeros(len(table), dtype=bool)
-        for name, old in before.items():
-            new, previous, line = places[name], places[old], _predecessors(name, before)
-            if np.isnan(start[new]):
-                has_end = ~np.isnan(end[previous])
-                first[new] = 1 + (first_sale[new] if has_sold[new] else (end if has_end else last_sale)[previous])
-                if not has_end:
-                    known_from[previous] = first_sale[new] if has_sold[new] else weeks - 1
-                    takes_over[new] = ~has_sold[new]
-            if not np.isnan(first[new]):
-                last[previous] = np.fmin(last[previous], first[new] - 1)
-                links += [(name, lender) for lender in line if has_sold[places[lender]]]
+    def of(cls, table: pl.DataFrame, key: str, groups: list[str], weeks: int, *, live: bool) -> Self:
+        """`table` is a master by `id`, with its dates as weeks and the columns of `sales_summary`.
+
+        Only a `live` forecast looks ahead to what is about to start.
+        """
+        ids, (start, first_sale, last_sale) = table["id"], _weeks(table, "start_date", "first_sale", "last_sale")
+        has_sold, restarts = ~np.isnan(first_sale), live & (start > last_sale + WEEKS_TO_STOP)
+        is_early = live & (start >= weeks) & (first_sale >= weeks - _WEEKS_TO_COMPARE) & ~_has(table, "predecessor")
+        tests = _trickling(table, _look_alikes(table, is_early, key, groups))
+        has_started = has_sold & ~restarts & ~_borrows(ids, tests)
+        first = np.where(has_started, np.minimum(start, first_sale + 1), start)
+        first, last, known_from, inherited = _successions(table, first, live=live)
 
         # Masters also date lines that ended before the sales begin, and launches that never came.
-        is_due = ~has_sold & (first > weeks - WEEKS_TO_STOP)
-        is_heir = ids.is_in([name for name, _ in links]).to_numpy()
-        links += _look_alikes(table, is_due & ~is_heir, key, groups)
-        lent_until = np.full(len(table), np.nan)
-        for name, lender in links:
-            lent_until[places[name]] = np.fmax(lent_until[places[name]], last_sale[places[lender]])
-        is_lent = ~np.isnan(lent_until)
+        is_due, is_heir = live & ~has_started & (first > weeks - WEEKS_TO_STOP), _borrows(ids, inherited)
+        copied = tests + _look_alikes(table, is_due & ~has_sold & ~is_heir, key, groups)
 
-        lenders = pl.DataFrame(links, schema={"borrower": pl.String, "lender": pl.String}, orient="row")
-        selling = pl.col("borrower").is_in(ids.filter(has_sold).implode())
-        host = pl.when(selling).then("borrower").otherwise(pl.col("lender").first().over("borrower"))
-        has_no_past = table["predecessor"].is_not_null().to_numpy() & ~is_heir
-        is_named = table["look_alike"].is_not_null().to_numpy() | has_no_past
+        lent_until, places = last_sale.copy(), _places(table)
+        for name, lender in inherited + copied:
+            lent_until[places[name]] = np.fmax(lent_until[places[name]], last_sale[places[lender]])
+        is_awaited = is_due & ~np.isnan(lent_until)
+
+        is_orphan, is_young = _has(table, "predecessor") & ~is_heir, first_sale > weeks - WEEKS_IN_YEAR
+        takes_over = is_due & np.isnan(start) & (first <= weeks)
+        is_undated = (is_orphan | _has(table, "look_alike")) & ~has_sold & np.isnan(first)
+        is_overdue = ~np.isnan(start) & np.isnan(lent_until)
         remarks = {
-            "With no sales and no start_date, these {}s replace their predecessors at once": takes_over & is_due,
-            "These {}s inherit nothing, as their predecessors have no sales": has_no_past
-            & (is_due | (first_sale > weeks - WEEKS_IN_YEAR)),
-            "With no sales, these {}s need a start_date to be forecast": is_named & ~has_sold & np.isnan(first),
-            f"With no sales {WEEKS_TO_STOP} weeks after their start_date, these {{}}s are not forecast": ~has_sold
-            & ~is_lent
-            & ~np.isnan(start),
+            f"With no sales and no start_date, these {key}s replace their predecessors now": takes_over,
+            f"These {key}s inherit nothing, as their predecessors have no sales": is_orphan & (is_due | is_young),
+            f"With no sales, these {key}s need a start_date to be forecast": is_undated,
+            f"With no sales {WEEKS_TO_STOP} weeks after their start_date, these {key}s are not forecast": is_overdue,
         }
         return cls(
             np.nan_to_num(first, nan=-np.inf),
             np.nan_to_num(last, nan=np.inf),
             known_from,
-            is_lent & ~is_heir,
-            np.where(is_due & is_lent, lent_until, np.inf),
-            lenders.with_columns(host=host),
-            ids.filter(is_due & is_lent),
-            tuple(f"{text.format(key)}: {listing(ids.filter(of))}." for text, of in remarks.items() if of.any()),
+            _borrows(ids, copied),
+            np.where(is_awaited, lent_until, np.inf),
+            _with_hosts(table, inherited + copied),
+            ids.filter(is_awaited),
+            tuple(f"{text}: {listing(ids.filter(of))}." for text, of in remarks.items() if of.any()),
         )
 
 
 def sales_summary(sales: pl.DataFrame, key: str, weeks: int) -> pl.DataFrame:
     """From the `units` of each id and week `number`: its first and last weeks with a sale, and its recent mean."""
-    week = pl.col("number")
-    return (
-        sales.filter(pl.col("units") > 0)
-        .group_by(key)
-        .agg(
-            first_sale=week.min(),
-            last_sale=week.max(),
-            recent=pl.col("units").filter(week >= weeks - _WEEKS_TO_COMPARE).mean(),
-        )
+    sold = pl.col("units") > 0
+    rows = sales.select(
+        key,
+        sale=pl.when(sold).then("number"),
+        recent=pl.when(sold, pl.col("number") >= weeks - _WEEKS_TO_COMPARE).then("units"),
     )
+    return (
+        rows.group_by(key)
+        .agg(pl.mean("recent"), first_sale=pl.min("sale"), last_sale=pl.max("sale"))
+        .with_columns(has_rows=True)
+    )
+
+
+def _successions(table: pl.DataFrame, first: Array, *, live: bool) -> tuple[Array, Array, Array, Links]:
+    """`first`, `last` and `known_from` once each predecessor gives way to its successor, and what those inherit."""
+    end, first_sale, last_sale = _weeks(table, "end_date", "first_sale", "last_sale")
+    first, last, known_from, links = first.copy(), end.copy(), np.full(len(table), -np.inf), []
+    places, has_sold = _places(table), ~np.isnan(first_sale)
+    before = {new: old for new, old in table.select("id", "predecessor").drop_nulls().iter_rows() if old in places}
+    for name, old in before.items():
+        new, previous, line = places[name], places[old], _predecessors(name, before)
+        if np.isnan(first[new]) and has_sold[new]:
+            first[new] = first_sale[new] + 1
+            known_from[previous] = first_sale[new] if np.isnan(end[previous]) else -np.inf
+        elif np.isnan(first[new]) and live:
+            first[new] = (last_sale if np.isnan(end[previous]) else end)[previous] + 1
+        if not np.isnan(first[new]):
+            last[previous] = np.fmin(last[previous], first[new] - 1)
+            links += [(name, lender) for lender in line if has_sold[places[lender]] and (live or has_sold[new])]
+    return first, last, known_from, links
 
 
 def _predecessors(name: str, before: dict[str, str]) -> list[str]:
@@ -109,11 +119,11 @@ def _predecessors(name: str, before: dict[str, str]) -> list[str]:
     return line[1:]
 
 
-def _look_alikes(table: pl.DataFrame, is_new: Mask, key: str, groups: list[str]) -> list[tuple[str, str]]:
+def _look_alikes(table: pl.DataFrame, is_new: Mask, key: str, groups: list[str]) -> Links:
     """Each new one with the one named, or else that whose recent sales are nearest the mean of its group, or of all."""
     if not is_new.any():
         return []
-    new, selling = table.filter(is_new), table.drop_nulls("recent")
+    new, selling = table.filter(is_new), table.filter(~is_new).drop_nulls("recent")
     if len(wrong := new.filter(~pl.col("look_alike").is_in(table.drop_nulls("first_sale")["id"].implode()))):
         raise InputError(
             f"the look-alike of the {key} {wrong['id'][0]} is {wrong['look_alike'][0]}, which has no sales"
@@ -126,3 +136,33 @@ def _look_alikes(table: pl.DataFrame, is_new: Mask, key: str, groups: list[str])
         choices.append(pl.col(group).replace_strict(by_group, default=None, return_dtype=pl.String))
     lender = pl.coalesce(*choices, pl.lit(selling.select(middle).item(), pl.String))
     return new.select("id", lender).drop_nulls().rows()
+
+
+def _trickling(table: pl.DataFrame, links: Links) -> Links:
+    recent = dict(table.select("id", pl.col("recent").fill_null(np.inf)).iter_rows()) if links else {}
+    return [(name, lender) for name, lender in links if recent[name] < _TRICKLE * recent[lender]]
+
+
+def _with_hosts(table: pl.DataFrame, links: Links) -> pl.DataFrame:
+    """One that has rows, if only of zeros, is in a batch already; any other joins that of its first lender."""
+    lenders = pl.DataFrame(links, schema={"borrower": pl.String, "lender": pl.String}, orient="row")
+    has_rows = pl.col("borrower").is_in(table.filter("has_rows")["id"].implode())
+    return lenders.with_columns(
+        host=pl.when(has_rows).then("borrower").otherwise(pl.col("lender").first().over("borrower"))
+    )
+
+
+def _places(table: pl.DataFrame) -> dict[str, int]:
+    return {name: place for place, name in enumerate(table["id"])}
+
+
+def _borrows(ids: pl.Series, links: Links) -> Mask:
+    return ids.is_in([name for name, _ in links]).to_numpy()
+
+
+def _has(table: pl.DataFrame, column: str) -> Mask:
+    return table[column].is_not_null().to_numpy()
+
+
+def _weeks(table: pl.DataFrame, *columns: str) -> list[Array]:
+    return [table[name].cast(pl.Float64).to_numpy() for name in columns]
