@@ -103,9 +103,9 @@ def discounted(values: Array | Mask, retention: float, lag: int = 0) -> Array:
     """For each week, the sum of those at least `lag` back, each worth `retention` of the one after it."""
     sums = np.empty(values.shape)
     sums[:lag], sums[lag:] = 0, values[: max(len(values) - lag, 0)]
-    if columns := sums.shape[-1]:
+    if sums.size:
         for before, row in pairwise(sums[lag:]):
-            daxpy(before, row, columns, retention)  # row += retention * before, in one pass
+            daxpy(before, row, row.size, retention)  # row += retention * before, in one pass
     return sums
 
 

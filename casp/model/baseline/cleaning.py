@@ -61,8 +61,12 @@ class Cleaned:
         return cls(units, suspect, lift, factor, regressors, optimism)
 
 
+def limited(lift: Array) -> Array:
+    return np.clip(lift, -_LARGEST_LIFT, _LARGEST_LIFT)
+
+
 def to_factor(lift: Array) -> Array:
-    return np.exp(np.clip(lift, -_LARGEST_LIFT, _LARGEST_LIFT))
+    return np.exp(limited(lift))
 
 
 def _with_sell_outs(units: Array, at_least: Array, factor: Array) -> Array:

@@ -1,14 +1,15 @@
 """What weeks without a plan must allow for: the promotions that may come, as often and as large as past ones."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from casp.lazy import lazy
-from casp.model.arrays import Array, ratio, zero_gaps
-from casp.model.baseline.cleaning import to_factor
+from casp.model.arrays import Array, Mask, ratio
+from casp.model.baseline.cleaning import limited
 from casp.model.baseline.eta import Baseline
 from casp.model.hierarchy import Sums
 from casp.model.uncertainty.marginals import MASS, SCORES, count_under_knots, interpolation
@@ -35,28 +36,42 @@ for _end, _inner in ((0, _TAIL_POINTS), (-1, -1 - _TAIL_POINTS)):
 
 @dataclass(frozen=True)
 class Promotions:
-    factors: Array  # (weeks, pairs + sums): each week's forecast with its drivers over that without; NaN if unknown
+    """(pairs + sums, weeks) arrays, of the weeks that origins from the fit on can look back to."""
+
+    logs: Array  # of each week's forecast with its drivers over that without; 0 where unknown
+    known: Mask
+    start: int  # the first of those weeks
 
     @classmethod
     def of(cls, baseline: Baseline, sums: Sums) -> Self:
-        past, demand, lift = baseline.past, baseline.divided.demand, baseline.divided.cleaned.lift
+        divided, past = baseline.divided, baseline.past
+        demand, lift, units = divided.demand, divided.cleaned.lift, divided.block.units
+        start = max(divided.learnt - _WEEKS - (len(units) - divided.learnt) - 2, 0)
+        origins, weeks = slice(start, -1), slice(start + 1, None)
         # Weeks without a sale count too, or a slow seller would seem to be promoted more often than it is.
-        known = demand.opened[:-1] & ~demand.silent[1:] & (past.planned | ~(baseline.divided.block.units[1:] > 0))
-        unplanned = lift.unplanned(past.origins, 1, after_plan=False)
-        factor, regular = to_factor(lift.total[1:] - unplanned), past.mean * known / to_factor(past.lift - unplanned)
+        known = demand.opened[origins] & ~demand.silent[weeks] & (past.planned[start:] | ~(units[weeks] > 0))
+        logs = limited(lift.total[weeks] - lift.unplanned(past.origins[start:], 1, after_plan=False)) * known
+        factor = np.exp(logs)
+        regular = past.mean[start:] * known / np.where(lift.planned[weeks], factor, 1)
         summed = sums.sum(regular)
-        summed = np.where(summed > 0, ratio(sums.sum(regular * factor), summed), np.nan)
-        factors = np.hstack([np.where(known, factor, np.nan), summed])
-        return cls(np.concatenate([np.full((1, factors.shape[1]), np.nan), factors]))
+        summed_logs = np.log(np.where(summed > 0, ratio(sums.sum(regular * factor), summed), 1))
+
+        def by_series(*parts: NDArray[Any]) -> NDArray[Any]:
+            """The first week has no forecast."""
+            joined = np.zeros((sum(len(part.T) for part in parts), len(units) - start), parts[0].dtype)
+            np.concatenate([part.T for part in parts], out=joined[:, 1:])
+            return joined
+
+        return cls(by_series(logs, summed_logs), by_series(known, summed > 0), start)
+
+    def _recent(self, origin: int) -> slice:
+        return slice(max(origin + 1 - _WEEKS, 0) - self.start, origin + 1 - self.start)
 
     def typical(self, origin: int, pairs: int) -> Array:
         """(knots,): the quantiles of all stores' factors together."""
-        recent = self.factors[: origin + 1, :pairs][-_WEEKS:]
-        return (
-            np.quantile(known, ndtr(SCORES).clip(0.01, 0.99))
-            if len(known := recent[~np.isnan(recent)])
-            else np.ones(len(SCORES))
-        )
+        cells = slice(pairs), self._recent(origin)
+        factors = np.exp(self.logs[cells][self.known[cells]])
+        return np.quantile(factors, ndtr(SCORES).clip(0.01, 0.99)) if len(factors) else np.ones(len(SCORES))
 
     def possible(self, origin: int, weeks: int, typical: Array) -> list["PossibleLift"]:
         """For each coming week: the series' past factors, weighed by how alike the weeks that led up to them were.
@@ -64,23 +79,30 @@ class Promotions:
         Promotions run for several weeks, or take turns, so what followed weeks like the last two is the likelier,
         as far as the series has shown such a pattern.
         """
-        rows = np.arange(max(origin + 1 - _WEEKS, 0), origin + 1)
-        past, states = self.factors[rows].T, zero_gaps(np.log(self.factors[: origin + 1])).T
-        known, order = ~np.isnan(past), np.argsort(past, axis=1, kind="stable")
-        ordered, count = np.take_along_axis(past, order, axis=1), known.sum(axis=1, keepdims=True)
-        width = _LIKENESS_WIDTH * states[:, rows].std(axis=1, keepdims=True) + _SMALL_DIFFERENCE
-        apart = ((states - states[:, -1:]) / width) ** 2
-        apart[:, 1:] += _WEEK_BEFORE * ((states[:, :-1] - states[:, -2:-1]) / width) ** 2
-        likeness, borrowed = np.exp(-apart / 2), (_PRIOR_WEEKS / (count + _PRIOR_WEEKS)) ** 2
-        found, recent = [], known * _RETENTION ** (origin - rows)
+        recent = self._recent(origin)
+        past, known, rows = self.logs[:, recent], self.known[:, recent], np.arange(recent.start, recent.stop)
+        order = np.argsort(np.where(known, past, np.inf), axis=1) + np.arange(0, past.size, len(rows))[:, None]
+        ordered, count = past.take(order), np.count_nonzero(known, axis=1, keepdims=True)
+        borrowed, by_age = (_PRIOR_WEEKS / (count + _PRIOR_WEEKS)) ** 2, known * _RETENTION ** (rows[-1] - rows)
+        found = []
         for ahead in range(1, weeks + 1):
-            before = np.maximum(rows - ahead, 0)
-            weights = likeness[:, before] * (rows >= ahead) + _ANY_WEEK
-            trust = _dependence(states[:, before], states[:, rows])
-            weights = (1 - trust + trust * weights / weights.mean(axis=1, keepdims=True)) * recent
-            own = _weighted_knots(ordered, np.take_along_axis(weights, order, axis=1))
+            before, weights = np.maximum(rows - ahead, 0), by_age.copy()
+            trust = _dependence(self.logs.take(before, axis=1), past)
+            patterned = np.flatnonzero(trust)
+            alike = _likeness(self.logs[patterned, : recent.stop], recent)[:, before] * (rows >= ahead) + _ANY_WEEK
+            weights[patterned] *= 1 + trust[patterned] * (alike / alike.mean(axis=1, keepdims=True) - 1)
+            own = np.exp(_weighted_knots(ordered, weights.take(order)))
             found.append(PossibleLift(np.where(count > 0, own + borrowed * (typical - own), typical)))
         return found
+
+
+def _likeness(logs: Array, recent: slice) -> Array:
+    """(series, weeks): how much each week, with the one before it, is like the last."""
+    width = _LIKENESS_WIDTH * logs[:, recent].std(axis=1, keepdims=True) + _SMALL_DIFFERENCE
+    apart = ((logs - logs[:, -1:]) / width) ** 2
+    apart[:, 1:] += _WEEK_BEFORE * ((logs[:, :-1] - logs[:, -2:-1]) / width) ** 2
+    likeness: Array = np.exp(-apart / 2)
+    return likeness
 
 
 def _dependence(before: Array, after: Array) -> Array:
@@ -96,7 +118,7 @@ def _weighted_knots(ordered: Array, weights: Array) -> Array:
     shares = np.cumsum(weights, axis=1)
     shares = np.round(ratio(shares, shares[:, -1:]), 9)
     under = count_under_knots(np.searchsorted(ndtr(SCORES), shares, "right"))
-    return np.take_along_axis(ordered, np.minimum(under, ordered.shape[1] - 1), axis=1)
+    return ordered.take(np.minimum(under, ordered.shape[1] - 1) + np.arange(0, ordered.size, ordered.shape[1])[:, None])
 
 
 @dataclass(frozen=True)
