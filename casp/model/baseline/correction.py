@@ -16,6 +16,7 @@ from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline, Expected
 from casp.model.baseline.features import Features
 from casp.model.tuning import CorrectionTuning
+from casp.threads import side_by_side
 
 _RESPONSE = 0.8  # the share of a pair's own response to the lift that is believed
 _FOLD_WEEKS = 4
@@ -61,7 +62,8 @@ class Cells:
 
     def design(self, bounds: Array) -> Array:
         """(terms, cells): the linear features within their (2, features) bounds, alone and times the noisiness."""
-        design = np.ones((2, self.linear + 1, len(self.size)))
+        design = np.empty((2, self.linear + 1, len(self.size)))
+        design[0, 0] = 1
         np.clip(self.table[: self.linear], *bounds[:, :, None], out=design[0, 1:])
         np.multiply(design[0], self.noisiness, out=design[1])
         return design.reshape(2 * self.linear + 2, -1)
@@ -119,17 +121,23 @@ class Correction:
         ridge = (grams[:, -1, -1].sum() / max(count, 1) + TINY) * tuning.ridge * np.eye(len(designs[0]))
         coefficients = np.linalg.solve(grams[:, :-1, :-1] + ridge, grams[:, :-1, -1:])[:, :, 0]
         linear = [coefficients @ design for design in designs]
-        trees = tuple(
-            _boost(sets, linear, half, tuning) if count >= _ROWS_FOR_TREES and tuning.trees else None for half in (0, 1)
-        )
+        parts = [
+            np.array([np.where(part.half, *by_half), np.zeros(len(part.half))])
+            for part, by_half in zip(sets, linear, strict=True)
+        ]
 
-        parts, scores, squares = [], [], np.zeros(4)
-        for part, by_half in zip(sets, linear, strict=True):
-            parts.append(np.array([np.where(part.half, *by_half), np.zeros(len(part.half))]))
-            for half, other in enumerate(trees[::-1]):
-                parts[-1][1, part.half == half] = _boosted(other, part.cells.table[:, part.half == half])
+        def boost(half: int) -> Any:
+            """One half's trees, whose forecasts of the other half go into `parts`."""
+            trees = _boost(sets, linear, half, tuning)
+            for part, found in zip(sets, parts, strict=True):
+                found[1, part.half != half] = _boosted(trees, part.cells.table[:, part.half != half])
+            return trees
+
+        trees = tuple(side_by_side(boost, (0, 1))) if count >= _ROWS_FOR_TREES and tuning.trees else (None, None)
+        scores, squares = [], np.zeros(4)
+        for part, found in zip(sets, parts, strict=True):
             if part.weights.any():
-                white = part.whiten(np.vstack([part.cells.terms(parts[-1]), part.errors]))
+                white = part.whiten(np.vstack([part.cells.terms(found), part.errors]))
                 scores.append(Groups(part.origins).sum(white[:-1] * white[-1]))
                 squares += np.vecdot(white[:-1], white[:-1])
         # The weeks are the independent pieces of evidence, however many stores each has.

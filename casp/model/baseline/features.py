@@ -97,7 +97,7 @@ class FeatureMaker:
             f"product error {rate}": spread((1 - rate) * decay(origins, weeks, rate) @ self._product_errors)
             for rate in (0.0, 0.6, 0.9)
         }
-        stores = baseline.trade.surprise[:weeks, block.stores] * self._seen
+        stores = baseline.trade.surprise[:weeks].take(block.stores, axis=1) * self._seen
         linear |= {f"store error {rate}": (1 - rate) * decay(origins, weeks, rate) @ stores for rate in (0.0, 0.7)}
         family = baseline.family
         linear["family error"] = spread(family.values[origins] - family.forecast[0, np.maximum(origins - 1, 0)])

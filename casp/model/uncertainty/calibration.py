@@ -46,7 +46,7 @@ class _Past:
         age, rows = eta.baseline.divided.learnt - eta.expected.origins, np.flatnonzero(counted)
         weights = moments.centre[rows] ** _SIZE_WEIGHT * (retention**age)[rows // counted.shape[1]]
         weights *= np.minimum(groups.sum(counted), most).sum() / (weights.sum() or 1)
-        return cls(moments.select(rows), features[:, rows], actual.ravel()[rows], weights)
+        return cls(moments.select(rows), features.take(rows, axis=1), actual.ravel()[rows], weights)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

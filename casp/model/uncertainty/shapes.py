@@ -76,7 +76,11 @@ class Shapes:
         Each kind's shape is drawn toward that of all, and that toward the typical. Quantile regressions do the rest.
         """
         rows, prior = sample(np.ones(len(actual)), _ERRORS_TO_LEARN_FROM), tuning.shape_prior
-        chosen, design, weights = moments.select(rows), design[:, rows], weights[rows] * len(actual) / max(len(rows), 1)
+        chosen, design, weights = (
+            moments.select(rows),
+            design.take(rows, axis=1),
+            weights[rows] * len(actual) / max(len(rows), 1),
+        )
         low, high = Distribution(chosen.plain_knots(), chosen.centre, chosen.step).scores_around(actual[rows])
         # A count fixes its score only within a range, over which the outcomes are spread evenly.
         within, kinds = (np.arange(1, len(rows) + 1) * _GOLDEN) % 1, chosen.kinds

@@ -35,19 +35,22 @@ class Spread:
         if not weights.any():
             return cls.none(len(features))
         centre = features @ weights / weights.sum()
-        design = np.vstack([np.ones(len(sizes)), features - centre[:, None]])
+        found = cls(np.zeros(len(centre) + 1), centre, features.min(axis=1) - _MARGIN, features.max(axis=1) + _MARGIN)
+        design = found.design(features)
         weighted, ridge = design * weights, _PRIOR * np.eye(len(design))
         ridge[0, 0] /= 3
-        step, coefficients = np.linalg.inv(weighted @ design.T + ridge), np.zeros(len(design))
+        step, coefficients = np.linalg.inv(weighted @ design.T + ridge), found.coefficients
         for _ in range(6):
             excess = np.minimum(sizes * np.exp(-coefficients @ design), largest) - 1
             coefficients += step @ (weighted @ excess - ridge @ coefficients)
-        return cls(coefficients, centre, features.min(axis=1) - _MARGIN, features.max(axis=1) + _MARGIN)
+        return found
 
     def design(self, features: Array) -> Array:
         """From (features, n) to (1 + features, n), centred and held near the range seen."""
-        held = np.clip(features, self.low[:, None], self.high[:, None]) - self.centre[:, None]
-        return np.vstack([np.ones(features.shape[1]), held])
+        design = np.empty((1 + len(features), features.shape[1]))
+        design[0], held = 1, features.clip(self.low[:, None], self.high[:, None], out=design[1:])
+        held -= self.centre[:, None]
+        return design
 
     def factor(self, features: Array) -> Array:
         """(n,), from (features, n)."""
