@@ -15,9 +15,7 @@ MAX_WORDS = 30
 
 @dataclass(frozen=True)
 class Survey:
-    by_store: (
-        pl.DataFrame
-    )  # `reports`, with ids of the sales' own type, which are quicker to add up by
+    by_store: pl.DataFrame  # `reports`, with ids of the sales' own type, which are quicker to add up by
     # One row per week and product: its `stores`, their `units`, and each driver's mean, lowest and highest value.
     # A driver of words has the share of stores for each word, as the column "driver=word".
     products: pl.DataFrame

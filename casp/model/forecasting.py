@@ -79,7 +79,8 @@ class BlockModel:
             features = maker.at(expected)
             logs = self.fit.reach(ahead).correction.logs(Cells.of(self.baseline, expected, features))
             horizons = self._horizons if ahead > 1 else None
-            found.append(Eta.of(self.baseline, self.sums, self.errors, horizons, expected, features, logs))
+            eta = Eta.of(self.baseline, self.sums, self.errors, horizons, expected, features, logs)
+            found.append(replace(eta, tilts=self.fit.reach(ahead).tilts.of(eta, features)))
         return found
 
     def covariances(self, method: Method, row: int) -> Covariances:
@@ -176,7 +177,10 @@ class _Week:
                 moments, centre=np.where(steady, self._mean, moments.centre), variance=moments.variance * ~steady
             )
         self._deviation, self._unplanned = np.sqrt(moments.variance), ~expected.planned[0] & ~steady
-        knots, factor = calibration.stores.knots(moments, eta.features), np.ones(len(steady))
+        knots, factor = (
+            calibration.stores.knots(moments, eta.features, eta.tilts[:, 0, : len(steady)]),
+            np.ones(len(steady)),
+        )
         if possible is not None:
             knots = possible.widen(knots, self._mean, 1.0 * self._unplanned)
             factor = np.where(self._unplanned, possible.mean[: len(steady)], 1)
@@ -204,7 +208,7 @@ class _Week:
         moments = replace(
             moments, variance=moments.variance + sums.sum_variances(chance * (1 - chance) * self._mean**2)
         )
-        knots = self._calibration.sums.knots(moments, features)
+        knots = self._calibration.sums.knots(moments, features, self._eta.tilts[:, 0, len(mean) :])
         if self._possible is not None:
             share = ratio(sums.sum(mean * self._unplanned), moments.centre)
             knots = PossibleLift(self._possible.knots[len(mean) :]).widen(knots, moments.centre, share)

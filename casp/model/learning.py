@@ -23,13 +23,14 @@ from casp.model.demand.block import Block
 from casp.model.demand.reading import WEEKS_TO_STOP, Demand
 from casp.model.hierarchy import Sums
 from casp.model.methods import METHODS, Method
-from casp.model.uncertainty.calibration import Calibration
+from casp.model.uncertainty.calibration import Calibration, Past
 from casp.model.uncertainty.covariances import covariances_at
 from casp.model.uncertainty.horizons import Horizons
 from casp.model.uncertainty.moments import Eta
 from casp.model.uncertainty.promotions import Promotions
 from casp.model.uncertainty.shrinkage import PastPairs, Prior, latest_errors, step_one
 from casp.model.uncertainty.side import PastErrors
+from casp.model.uncertainty.tilts import Tilts
 
 FAR_WEEKS = (2, 3, 4, 6, 9, 13)  # one correction and calibration serves all but the coming week, learnt at these
 _CELLS_TO_LEARN_FROM = 160_000
@@ -44,6 +45,7 @@ class Reach:
     """What was learnt for the coming week, or for the weeks beyond it."""
 
     correction: Correction
+    tilts: Tilts
     methods: dict[str, tuple[Prior, Calibration] | str]  # or the traceback of a method that failed
 
 
@@ -195,20 +197,28 @@ def _reach(
         for (_, expected, actual), found, log in zip(examples, features, logs, strict=True)
     ]
     methods: dict[str, tuple[Prior, Calibration] | str] = {}
-    by_method: dict[tuple[object, ...], tuple[Prior, Calibration]] = {}
+    # All methods share the tilts of CASP's own calibration, whichever of them a run has.
+    own, tilts = METHODS["casp"].under(catalogue.options), Tilts(())
+    prior, calibration, pasts = _calibrate(catalogue, own, etas)
+    by_method: dict[tuple[object, ...], tuple[Prior, Calibration]] = {(own.covariance, own.prior): (prior, calibration)}
+    if "calibration" not in catalogue.options.without:
+        forecasts = [(eta, found) for (eta, _), found in zip(etas, features, strict=True)]
+        tilts = Tilts.learn(calibration, pasts, forecasts, catalogue.tuning.tilts)
     for name in catalogue.options.methods:
         method = METHODS[name].under(catalogue.options)
         if method.plain_baseline is None:
             try:
                 if (key := (method.covariance, method.prior)) not in by_method:
-                    by_method[key] = _calibrate(catalogue, method, etas)
+                    by_method[key] = _calibrate(catalogue, method, etas)[:2]
                 methods[name] = by_method[key]
             except Exception:
                 methods[name] = traceback.format_exc()
-    return Reach(correction, methods)
+    return Reach(correction, tilts, methods)
 
 
-def _calibrate(catalogue: Catalogue, method: Method, etas: Sequence[tuple[Eta, Array]]) -> tuple[Prior, Calibration]:
+def _calibrate(
+    catalogue: Catalogue, method: Method, etas: Sequence[tuple[Eta, Array]]
+) -> tuple[Prior, Calibration, list[tuple[Past, Past]]]:
     options, tuning, first = catalogue.options, catalogue.tuning.uncertainty, etas[0][0]
     standard = first.errors.standard
     covariances = covariances_at(
@@ -223,4 +233,4 @@ def _calibrate(catalogue: Catalogue, method: Method, etas: Sequence[tuple[Eta, A
         (eta, step_one(covariances, prior, latest_errors(standard, eta.expected.origins, prior.retention)), actual)
         for eta, actual in etas
     ]
-    return prior, Calibration.learn(examples, covariances, tuning, plain="calibration" in options.without)
+    return prior, *Calibration.learn(examples, covariances, tuning, plain="calibration" in options.without)

@@ -71,6 +71,15 @@ class UncertaintyTuning:
 
 
 @dataclass(frozen=True)
+class TiltTuning:
+    rows: int = 20_000  # of stores to learn from, and half as many of sums
+    trees: int = 40
+    leaves: int = 12
+    learning_rate: float = 0.07
+    retention: float = 0.99
+
+
+@dataclass(frozen=True)
 class Tuning:
     demand: DemandTuning = DemandTuning()
     effects: EffectTuning = EffectTuning()
@@ -78,3 +87,4 @@ class Tuning:
     series: SeriesTuning = SeriesTuning()
     correction: CorrectionTuning = CorrectionTuning()
     uncertainty: UncertaintyTuning = UncertaintyTuning()
+    tilts: TiltTuning = TiltTuning()

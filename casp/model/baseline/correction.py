@@ -15,18 +15,17 @@ from casp.model.arrays import TINY, Array, Groups, Index, Mask, ratio, sample
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline, Expected
 from casp.model.baseline.features import Features
+from casp.model.baseline.trees import ROWS_FOR_TREES, dataset, grow, predict, rounded
 from casp.model.tuning import CorrectionTuning
 from casp.threads import side_by_side
 
 _RESPONSE = 0.8  # the share of a pair's own response to the lift that is believed
 _FOLD_WEEKS = 4
-_ROWS_FOR_TREES = 8000
 _RANGE_FOLLOWED = 1.5  # times the range seen
 _MIDDLING_NOISE = 0.2  # a relative variance
 _LARGEST_TO_LEARN_FROM = 3.0  # standard deviations
 _LARGEST_CORRECTION = 1.5  # in logs
 _TRUST_PRIOR = 2.5  # the squared t statistic up to which a part counts for nothing
-_PLACES = 1024  # features are rounded to this many steps in 1, so that rounding errors cannot change a tree
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Cells:
         columns = [*features.linear.values(), *features.context.values()]
         table = np.empty((len(columns), np.count_nonzero(chosen)), dtype=np.float32)
         for row, column in zip(table, columns, strict=True):
-            row[:] = _rounded(column[chosen])
+            row[:] = rounded(column[chosen])
         origins, pairs = np.nonzero(chosen)
         key = origins * len(products) + products.of[pairs]
         together = Groups(np.cumsum(np.diff(key, prepend=key[:1]) > 0))
@@ -57,7 +56,7 @@ class Cells:
             divided.demand.grain[expected.origins][chosen],
         )
         noise = grain / regular + divided.levels.dispersion[expected.origins][chosen]
-        noisiness = _rounded(noise / (noise + _MIDDLING_NOISE) - 0.5)
+        noisiness = rounded(noise / (noise + _MIDDLING_NOISE) - 0.5)
         return cls(chosen, table, len(features.linear), noisiness, features.response[chosen], together, regular / grain)
 
     def design(self, bounds: Array) -> Array:
@@ -82,17 +81,6 @@ class Cells:
         return logs
 
 
-def _rounded(values: Array) -> NDArray[np.float32]:
-    return (np.rint(values * _PLACES) / _PLACES).astype(np.float32)
-
-
-def _boosted(trees: Any, table: NDArray[np.float32]) -> Array:
-    if trees is None or not table.size:
-        return np.zeros(table.shape[1])
-    found: Array = trees.predict(table.T, num_threads=1)
-    return found
-
-
 @dataclass(frozen=True)
 class Correction:
     bounds: Array  # (2, linear features): they are not followed past the range that was learnt from
@@ -102,7 +90,7 @@ class Correction:
 
     def logs(self, cells: Cells) -> Array:
         """(origins, pairs): what to add to log demand."""
-        boosted = np.mean([_boosted(trees, cells.table) for trees in self.trees], axis=0)
+        boosted = np.mean([predict(trees, cells.table) for trees in self.trees], axis=0)
         return cells.logs(np.array([self.coefficients @ cells.design(self.bounds), boosted]), self.trust)
 
     @classmethod
@@ -130,10 +118,10 @@ class Correction:
             """One half's trees, whose forecasts of the other half go into `parts`."""
             trees = _boost(sets, linear, half, tuning)
             for part, found in zip(sets, parts, strict=True):
-                found[1, part.half != half] = _boosted(trees, part.cells.table[:, part.half != half])
+                found[1, part.half != half] = predict(trees, part.cells.table[:, part.half != half])
             return trees
 
-        trees = tuple(side_by_side(boost, (0, 1))) if count >= _ROWS_FOR_TREES and tuning.trees else (None, None)
+        trees = tuple(side_by_side(boost, (0, 1))) if count >= ROWS_FOR_TREES and tuning.trees else (None, None)
         scores, squares = [], np.zeros(4)
         for part, found in zip(sets, parts, strict=True):
             if part.weights.any():
@@ -191,29 +179,12 @@ class _Examples:
 
 def _boost(sets: Sequence[_Examples], linear: Sequence[Array], half: int, tuning: CorrectionTuning) -> Any:
     """Trees on what one half's regression leaves of its errors."""
-    import lightgbm  # slow to import, and a small catalogue has no use for it
-
     chosen = [sample((part.half == half) & (part.weights > 0), tuning.rows // 2 // len(sets)) for part in sets]
     table = np.hstack([part.cells.table[:, cells] for part, cells in zip(sets, chosen, strict=True)])
     left = [part.errors[cells] - found[half, cells] for part, found, cells in zip(sets, linear, chosen, strict=True)]
     weights = [part.weights[cells] for part, cells in zip(sets, chosen, strict=True)]
     if not table.size:
         return None
-    settings = {
-        "objective": "l2",
-        "learning_rate": tuning.learning_rate,
-        "num_leaves": tuning.leaves,
-        "min_data_in_leaf": 100,
-        "extra_trees": True,
-        "lambda_l2": 50,
-        "feature_fraction": 0.5,
-        "monotone_constraints": [0] * (len(table) - 1) + [1],
-        "max_bin": 31,
-        "bin_construct_sample_cnt": 5000,
-        "deterministic": True,
-        "force_col_wise": True,
-        "num_threads": 1,
-        "verbosity": -1,
-    }
-    labels, weight = (_rounded(np.concatenate(values)) for values in (left, weights))
-    return lightgbm.train(settings, lightgbm.Dataset(table.T, labels, weight=weight), tuning.trees)
+    examples = dataset(table, np.concatenate(left), np.concatenate(weights))
+    settings = {"objective": "l2", "lambda_l2": 50, "feature_fraction": 0.5}
+    return grow(examples, tuning.trees, tuning.leaves, tuning.learning_rate, settings)

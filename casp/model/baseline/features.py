@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from casp.lazy import lazy
-from casp.model.arrays import Array, decay, delay, ratio, run_lengths, zero_gaps
+from casp.model.arrays import WEEKS_IN_YEAR, Array, Index, decay, delay, ratio, run_lengths, zero_gaps
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline, Expected
 from casp.model.baseline.responses import Responses
@@ -16,6 +16,7 @@ from casp.model.demand.reading import Weeks
 
 _PRIOR_SALES = 4.0
 _SEASON_YEARS = 3
+_PEAK_WEEKS = (1, 4, 13, 26)
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Features:
 
     linear: dict[str, Array]
     context: dict[str, Array]
+    recent: dict[str, Array]  # single weeks and peaks, beside the forecast; they tell of the quantiles
     response: Array  # the pair's own response to the lift, less the product's
 
 
@@ -115,17 +117,35 @@ class FeatureMaker:
             for name, values in linear.items()
             if name.startswith(("level", "sales", "fortnight", "season", "store"))
         }
-        recent = decay(origins, weeks, 0.9)
+        lately = decay(origins, weeks, 0.9)
         context |= {
             "count": np.log(regular / grain),
             "dispersion": np.log(levels.dispersion[origins]),
             "level variance": np.log(levels.level_variance[origins]),
             "shared variance": np.log(spread(common.variance[ahead - 1, origins]) + 1e-4),
             "dry weeks": np.log1p(self._dry_weeks[origins]),
-            "zeros": ratio(recent @ (cleaned.units == 0), recent @ self._seen),
+            "zeros": ratio(lately @ (cleaned.units == 0), lately @ self._seen),
             "weeks seen": np.log1p(decay(origins, weeks, 0.97) @ self._seen),
             "unknown": 1 - 0.3 * decay(origins, weeks, 0.7) @ self._seen,
             "ahead": np.full(level.shape, np.log(ahead)),
             "price": rising,
         }
-        return Features({name: np.clip(values, -2, 2) for name, values in linear.items()}, context, response)
+        linear = {name: np.clip(values, -2, 2) for name, values in linear.items()}
+        recent = self._recent(origins, targets, regular, expected.mean / to_factor(rising), offset)
+        return Features(linear, context, recent, response)
+
+    def _recent(
+        self, origins: Index, targets: Index, regular: Array, promoted: Array, offset: Array
+    ) -> dict[str, Array]:
+        """Some weeks' regular sales beside the `regular` forecast, and peaks beside the one `promoted` by flags alone."""
+        weeks = {f"{back} back": origins - back for back in (1, 2, 3)} | {"a year back": targets - WEEKS_IN_YEAR}
+        found = {}
+        for name, rows in weeks.items():
+            seen = (self._seen[rows.clip(0)] > 0) & (rows >= 0)[:, None]
+            found[name] = np.log((self._regular_units[rows.clip(0)] + offset) / (regular + offset)) * seen
+        peak = np.zeros(regular.shape)
+        for back in range(_PEAK_WEEKS[-1]):
+            np.fmax(peak, self.baseline.divided.cleaned.units[(origins - back).clip(0)], out=peak)
+            if back + 1 in _PEAK_WEEKS:
+                found[f"peak of {back + 1}"] = np.log((peak + offset) / (promoted + offset))
+        return found

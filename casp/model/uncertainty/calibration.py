@@ -1,16 +1,18 @@
 """Calibration: the spread, shape and mean of forecasts, learnt from the errors of past ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
-from casp.model.arrays import Array, Groups, Mask
+from casp.model.arrays import Array, Groups, Index, Mask
 from casp.model.tuning import UncertaintyTuning
 from casp.model.uncertainty.covariances import Covariances
+from casp.model.uncertainty.marginals import interpolation
 from casp.model.uncertainty.moments import Eta
-from casp.model.uncertainty.shapes import Moments, Shapes
+from casp.model.uncertainty.shapes import GOLDEN, TILT_WEIGHTS, TILTED, Moments, Shapes
 from casp.model.uncertainty.side import expected_miss
 from casp.model.uncertainty.spread import Spread
 
@@ -22,13 +24,15 @@ _LEAST_SKEW, _LARGEST_SKEW = 0.97, 1.3
 
 
 @dataclass(frozen=True)
-class _Past:
+class Past:
     """n past forecasts and what came of them."""
 
     moments: Moments
     features: Array  # (features, n)
     actual: Array
     weights: Array  # they sum to the number of independent errors that these are worth
+    cells: Index  # their places in the flat (origins, series)
+    age: Index  # in weeks, at the fit
 
     @classmethod
     def of(
@@ -43,17 +47,16 @@ class _Past:
         retention: float,
     ) -> Self:
         """`counted` is (origins, series). Large and recent forecasts weigh more."""
-        age, rows = eta.baseline.divided.learnt - eta.expected.origins, np.flatnonzero(counted)
-        weights = moments.centre[rows] ** _SIZE_WEIGHT * (retention**age)[rows // counted.shape[1]]
+        rows = np.flatnonzero(counted)
+        age = (eta.baseline.divided.learnt - eta.expected.origins)[rows // counted.shape[1]]
+        weights = moments.centre[rows] ** _SIZE_WEIGHT * retention**age
         weights *= np.minimum(groups.sum(counted), most).sum() / (weights.sum() or 1)
-        return cls(moments.select(rows), features.take(rows, axis=1), actual.ravel()[rows], weights)
+        return cls(moments.select(rows), features.take(rows, axis=1), actual.ravel()[rows], weights, rows, age)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         moments = Moments(*np.hstack([list(vars(part.moments).values()) for part in parts]))
-        return cls(
-            moments, *(np.hstack([getattr(part, name) for part in parts]) for name in ("features", "actual", "weights"))
-        )
+        return cls(moments, *(np.hstack([getattr(part, field.name) for part in parts]) for field in fields(cls)[1:]))
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Errors:
     shapes: Shapes
 
     @classmethod
-    def learn(cls, past: _Past, tuning: UncertaintyTuning, *, plain: bool) -> Self:
+    def learn(cls, past: Past, tuning: UncertaintyTuning, *, plain: bool) -> Self:
         moments = past.moments
         sizes = np.abs(past.actual - moments.centre) / expected_miss(moments.centre, moments.variance)
         found = cls(Spread.learn(past.features, sizes, past.weights), Shapes.plain())
@@ -78,8 +81,22 @@ class Errors:
     def scaled(self, moments: Moments, features: Array) -> Moments:
         return replace(moments, variance=moments.variance * self.spread.factor(features) ** 2)
 
-    def knots(self, scaled: Moments, features: Array) -> Array:
-        return self.shapes.knots(scaled, self.spread.design(features))
+    def knots(self, scaled: Moments, features: Array, tilts: Array | None = None) -> Array:
+        """`tilts` are (2, n) moves of the `TILTED` quantiles, in standard deviations."""
+        knots = self.shapes.knots(scaled, self.spread.design(features))
+        if tilts is None:
+            return knots
+        return np.maximum.accumulate(knots + (tilts * np.sqrt(scaled.variance)).T @ TILT_WEIGHTS, axis=1)
+
+    def misses(self, past: Past, rows: Index) -> Array:
+        """(2, rows): how far outcomes lay above the `TILTED` quantiles, in standard deviations."""
+        features = past.features.take(rows, axis=1)
+        scaled = self.scaled(past.moments.select(rows), features)
+        quantiles = self.knots(scaled, features) @ interpolation(ndtri(TILTED))
+        # The knots are rounded to whole steps, so an outcome stands for any point within half a step.
+        actual = past.actual[rows] + scaled.step * (np.arange(len(rows)) * GOLDEN % 1 - 0.5)
+        misses: Array = (actual - quantiles.T) / np.sqrt(scaled.variance)
+        return misses
 
 
 @dataclass(frozen=True)
@@ -103,24 +120,26 @@ class Calibration:
         tuning: UncertaintyTuning,
         *,
         plain: bool,
-    ) -> Self:
-        """Each example is eta, its shift, and the outcomes, NaN where unknown. `plain` learns no shapes."""
+    ) -> tuple[Self, list[tuple[Past, Past]]]:
+        """Each example is eta, its shift, and the outcomes, NaN where unknown. `plain` learns no shapes.
+
+        Also returns each example's past forecasts, of stores and of sums.
+        """
         retention, products = tuning.calibration_retention, covariances.by_product
-        past = _Past.joined(
-            [
-                _Past.of(
-                    eta,
-                    eta.of_stores(shift),
-                    eta.features,
-                    actual,
-                    ~np.isnan(actual),
-                    products,
-                    _STORES_TO_COUNT,
-                    retention,
-                )
-                for eta, shift, actual in examples
-            ]
-        )
+        below = [
+            Past.of(
+                eta,
+                eta.of_stores(shift),
+                eta.features,
+                actual,
+                ~np.isnan(actual),
+                products,
+                _STORES_TO_COUNT,
+                retention,
+            )
+            for eta, shift, actual in examples
+        ]
+        past = Past.joined(below)
         # Weighed by their units, the means add up to what was sold.
         sized = past.weights * past.moments.centre ** (1 - _SIZE_WEIGHT)
         sized *= past.weights.sum() / (sized.sum() or 1)
@@ -135,6 +154,7 @@ class Calibration:
             mean, deviation = (values.reshape(known.shape) * known for values in (mean, np.sqrt(moments.variance)))
             summed, counted = eta.of_sums(mean, deviation, covariances), sums.sum_variances(1.0 * known) > 1
             above.append(
-                _Past.of(eta, *summed, sums.sum_reported(actual), counted, sums.by_product, _SUMS_TO_COUNT, retention)
+                Past.of(eta, *summed, sums.sum_reported(actual), counted, sums.by_product, _SUMS_TO_COUNT, retention)
             )
-        return replace(found, sums=Errors.learn(_Past.joined(above), tuning, plain=plain))
+        sums_errors = Errors.learn(Past.joined(above), tuning, plain=plain)
+        return replace(found, sums=sums_errors), list(zip(below, above, strict=True))

@@ -58,6 +58,7 @@ class Eta:
     deviation: Array  # as the baseline and the pair's record have it
     context: dict[str, Array]  # what may tell of the size of its error
     growth: Array  # (2, products): see `Horizons`
+    tilts: Array  # (2, origins, pairs + sums): see `Tilts`
 
     @classmethod
     def of(
@@ -97,7 +98,7 @@ class Eta:
             "growth": np.broadcast_to(spread(growth[0]), mean.shape),
         }
         deviation = mean * variation * np.exp(spread(growth[0]))
-        return cls(baseline, sums, errors, expected, mean, deviation, context, growth)
+        return cls(baseline, sums, errors, expected, mean, deviation, context, growth, np.zeros((2, len(mean), 0)))
 
     def at(self, row: int) -> Self:
         """One origin."""
@@ -108,6 +109,7 @@ class Eta:
             expected=replace(self.expected, **arrays),
             mean=self.mean[rows],
             deviation=self.deviation[rows],
+            tilts=self.tilts[:, rows],
             context={name: values[rows] for name, values in self.context.items()},
         )
 

@@ -17,12 +17,12 @@ _VARIATIONS = np.array([0.12, 0.25, 0.4, 0.6, 0.9, 1.4])  # bounds of the kinds 
 _SLOW_BELOW = 3.0  # counts; these are kinds of their own
 _KINDS = 2 * (len(_VARIATIONS) + 1)
 _ERRORS_TO_LEARN_FROM = 40_000
-_TILTED = np.array([0.5, 0.95])
+TILTED = np.array([0.5, 0.95])
 # How much of each one's tilt a knot takes.
-_TILT_WEIGHTS = np.array([np.interp(SCORES, [-2, 0, 1.645, 3.2], shares) for shares in ([0, 1, 0, 0], [0, 0, 1, 1.5])])
+TILT_WEIGHTS = np.array([np.interp(SCORES, [-2, 0, 1.645, 3.2], shares) for shares in ([0, 1, 0, 0], [0, 0, 1, 1.5])])
 _LARGEST_TILT, _SMOOTHING = 0.8, 0.3  # in normal scores
 _MEDIAN_PRIOR = 4.0
-_GOLDEN = (5**0.5 - 1) / 2
+GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Moments:
 @dataclass(frozen=True)
 class Shapes:
     scores: Array  # (kinds, knots): the plain distribution's normal score at each knot
-    tilts: Array | None = None  # (2, terms): how the scores of the `_TILTED` quantiles move with a forecast's features
+    tilts: Array | None = None  # (2, terms): how the scores of the `TILTED` quantiles move with a forecast's features
 
     @classmethod
     def plain(cls) -> Self:
@@ -83,14 +83,13 @@ class Shapes:
         )
         low, high = Distribution(chosen.plain_knots(), chosen.centre, chosen.step).scores_around(actual[rows])
         # A count fixes its score only within a range, over which the outcomes are spread evenly.
-        within, kinds = (np.arange(1, len(rows) + 1) * _GOLDEN) % 1, chosen.kinds
+        within, kinds = (np.arange(1, len(rows) + 1) * GOLDEN) % 1, chosen.kinds
         scores = np.clip(ndtri(ndtr(low) + within * (ndtr(high) - ndtr(low))), low, high)
         overall = _shape(scores, weights, TYPICAL_SHAPE, prior)
         shapes = np.array([_shape(scores[kinds == k], weights[kinds == k], overall, prior) for k in range(_KINDS)])
-        misses = scores - (shapes @ interpolation(ndtri(_TILTED)))[kinds].T
+        misses = scores - (shapes @ interpolation(ndtri(TILTED)))[kinds].T
         tilts = [
-            _quantile_regression(design, *both, weights, tuning.tilt_prior)
-            for both in zip(misses, _TILTED, strict=True)
+            _quantile_regression(design, *both, weights, tuning.tilt_prior) for both in zip(misses, TILTED, strict=True)
         ]
         return cls(shapes, np.array(tilts))
 
@@ -98,7 +97,7 @@ class Shapes:
         scores = self.scores[moments.kinds]
         if self.tilts is not None and design is not None:
             tilts = np.clip(self.tilts @ design, -_LARGEST_TILT, _LARGEST_TILT)
-            scores = np.maximum.accumulate(scores + tilts.T @ _TILT_WEIGHTS, axis=1)
+            scores = np.maximum.accumulate(scores + tilts.T @ TILT_WEIGHTS, axis=1)
         return read_at(moments.plain_knots(), scores)
 
 
