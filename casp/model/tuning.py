@@ -20,7 +20,7 @@ class EffectTuning:
     retention: float = 0.9  # both ways, of the level that a driver's effect is measured against
     stores: int = 32  # of a product, beyond which more add little
     store_correlation: float = 0.6  # between stores' errors, which limits what many stores count for
-    calendar: float = 3.0  # times its typical variance, which feasts and paydays may take from the drivers
+    calendar: float = 5.0  # times its typical variance, which feasts and paydays may take from the drivers
     lift_weight: float = 0.5  # a power of the lift: promotion weeks sell more, so their errors cost more
     elasticity: float = -1.0  # expected of a price before any has changed
     prior_products: float = 3.0  # the weight of the built-in prior beside the catalogue's products
@@ -76,7 +76,7 @@ class TiltTuning:
     trees: int = 40
     leaves: int = 12
     learning_rate: float = 0.07
-    retention: float = 0.99
+    retention: float = 0.98
 
 
 @dataclass(frozen=True)

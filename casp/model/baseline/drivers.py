@@ -15,6 +15,7 @@ _REGULAR_WEEKS = 8  # a power of 2
 _DEEP_CUT = 0.25  # in logs; from here a cut may have another slope
 _LARGEST_CUT = 1.2  # in logs; a deeper one is taken for a mistake
 _LARGEST_SCORE = 5.0  # standard deviations of an amount
+_LARGEST_SHARE = 10.0  # of an amount's mean
 _AMOUNT_RETENTION = 0.8
 _FLAGS_TO_COMBINE = 8
 
@@ -89,7 +90,8 @@ class Regressors:
     prices: dict[str, _Price]
     flags: dict[str, Array]
     general_flags: dict[str, Array]  # their means over the product's stores
-    amounts: dict[str, Array]
+    amounts: dict[str, Array]  # standard scores
+    log_amounts: dict[str, Array]
     planned: Mask
 
     @classmethod
@@ -98,28 +100,28 @@ class Regressors:
 
         A store with no value, as for a week with no sale, follows the others.
         """
-        prices, flags, amounts = {}, {}, {}
+        prices, flags, amounts, logs = {}, {}, {}, {}
         for driver, values, unit in zip(drivers, raw, largest, strict=True):
             if driver.kind == "price":
                 prices[driver.name] = _read_price(values, by_product, learnt)
             elif driver.kind == "flag":
                 flags[driver.name] = np.clip(_as_other_stores(values, by_product, learnt) / unit, -2, 2)
             else:
-                amounts[driver.name] = _read_amount(values, by_product, learnt)
+                amounts[driver.name], logs[driver.name] = _read_amount(values, by_product, learnt)
         known = ~np.all(np.isnan(raw[:, :learnt]), axis=(0, 1))
         general = {name: by_product.spread(by_product.mean(values, known)) for name, values in flags.items()}
-        return cls(prices, flags, general, amounts, ~np.all(np.isnan(raw), axis=0))
+        return cls(prices, flags, general, amounts, logs, ~np.all(np.isnan(raw), axis=0))
 
     def of_pairs(self, weeks: int, pairs: Index) -> Self:
         def chosen(values: NDArray[Any]) -> NDArray[Any]:
             return values[:weeks].take(pairs, axis=1)
 
         prices = {name: _Price(*map(chosen, vars(price).values())) for name, price in self.prices.items()}
-        flags, general, amounts = (
+        grids = (
             {name: chosen(values) for name, values in named.items()}
-            for named in (self.flags, self.general_flags, self.amounts)
+            for named in (self.flags, self.general_flags, self.amounts, self.log_amounts)
         )
-        return type(self)(prices, flags, general, amounts, chosen(self.planned))
+        return type(self)(prices, *grids, chosen(self.planned))
 
     def terms(self) -> Iterator[Term]:
         for name, price in self.prices.items():
@@ -139,6 +141,7 @@ class Regressors:
             yield from (Term("flag", "", 0.2, one * other) for one, other in combinations(self.flags.values(), 2))
         for name, amount in self.amounts.items():
             yield Term("amount", name, 0.3, amount)
+            yield Term("amount", name, 1.0, self.log_amounts[name])
             yield Term("amount", name, 0.02, amount**2)
             yield Term("amount", name, 0.04, delay(amount, 1))
 
@@ -219,11 +222,20 @@ def _read_price(prices: Array, by_product: Groups, learnt: int) -> _Price:
     )
 
 
-def _read_amount(values: Array, by_product: Groups, learnt: int) -> Array:
-    """In standard deviations from the product's mean. A gap keeps the latest value."""
+def _read_amount(values: Array, by_product: Groups, learnt: int) -> tuple[Array, Array]:
+    """In standard deviations from the product's mean, and as the log of the share of that mean.
+
+    The log suits what sales go up and down with, such as days open; it is 0 for an amount that has been negative.
+    A gap keeps the latest value.
+    """
     seen, past = ~np.isnan(values[:learnt]), zeroed(values[:learnt])
     count = by_product.sum(seen.sum(axis=0))
     mean = by_product.spread(ratio(by_product.sum(past.sum(axis=0)), count))
     deviation = by_product.spread(np.sqrt(ratio(by_product.sum(((past - mean) ** 2 * seen).sum(axis=0)), count)))
-    scores = (values - mean) / np.where(deviation > 1e-9 * np.abs(mean), deviation, np.inf)
-    return np.clip(zeroed(carry_forward(scores)), -_LARGEST_SCORE, _LARGEST_SCORE)
+    departures, moves = zeroed(carry_forward(values - mean)), deviation > 1e-9 * np.abs(mean)
+    is_positive = moves & ~by_product.spread(by_product.max(np.any(past < 0, axis=0)))
+    scores, shares = (
+        departures / np.where(moves, deviation, np.inf),
+        departures / np.where(is_positive, mean, np.inf) + 1,
+    )
+    return scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE), np.log(shares.clip(1 / _LARGEST_SHARE, _LARGEST_SHARE))
