@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Self
 
 import polars as pl
@@ -172,11 +173,16 @@ SCHEMAS = {name: {column: rule.dtype for column, rule in table.columns.items()} 
 
 def as_table(name: str, frame: pl.DataFrame) -> pl.DataFrame:
     """The table's columns, in order and of their types. NaN, and a column that `frame` lacks, become null."""
-    columns = (
-        (pl.col(column) if column in frame else pl.repeat(None, len(frame))).cast(dtype).alias(column)
-        for column, dtype in SCHEMAS[name].items()
-    )
-    return frame.select(columns).fill_nan(None)
+    return frame.select(_conversions(name, frozenset(frame.columns)))
+
+
+@cache
+def _conversions(name: str, given: frozenset[str]) -> list[pl.Expr]:
+    columns = []
+    for column, dtype in SCHEMAS[name].items():
+        values = (pl.col(column) if column in given else pl.repeat(None, pl.len())).cast(dtype).alias(column)
+        columns.append(values.fill_nan(None) if dtype == pl.Float64 and column in given else values)
+    return columns
 
 
 def _empty(name: str) -> Callable[[], pl.DataFrame]:

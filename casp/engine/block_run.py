@@ -20,6 +20,7 @@ from casp.model.plain import PlainModel
 from casp.model.results.columns import HISTORY_WEEKS, Columns
 from casp.model.results.flags import find_flags
 from casp.model.results.outlook import PAST_WEEKS, Outlook
+from casp.model.results.parts import Part, stacked
 from casp.model.uncertainty.categories import GROUPINGS, CategoryPart
 from casp.model.uncertainty.covariances import Covariances
 from casp.ordering.adjustments import adjust
@@ -38,6 +39,7 @@ WITHOUT_OWN_FORECAST = "Where your own forecast has no value, CASP's baseline st
 class Written:
     """Frames by table, and the categories' parts."""
 
+    parts: dict[str, list[Part]] = field(default_factory=lambda: defaultdict(list))  # that have yet to become frames
     frames: dict[str, list[pl.DataFrame]] = field(default_factory=lambda: defaultdict(list))
     categories: list[CategoryPart] = field(default_factory=list)
 
@@ -167,14 +169,14 @@ class BlockRun:
                     frames["adjustments"].append(adjusted)
                 columns = Columns(outlook, forecast.scored if job.run == "backtest" else None)
                 if job.wants(week + 1):
-                    frames["models"].append(columns.models(forecast, model.block.by_product.starts))
+                    written.parts["models"].append(columns.models(forecast, model.block.by_product.starts))
                 if job.run != "inventory":
-                    self._add_forecasts(frames, columns, forecast, week)
+                    self._add_forecasts(written, columns, forecast, week)
                     for ahead in range(1, job.options.horizon + 1):
                         if has_categories and job.wants(week + ahead):
                             summed[fit].append(((week, ahead), _above_stores(columns, ahead)))
                 if first:
-                    self._add_shared(frames, columns, model, origin, has_baseline=method.plain_baseline is None)
+                    self._add_shared(written, columns, model, origin, has_baseline=method.plain_baseline is None)
                 yield outlook
 
         if job.run == "inventory":
@@ -182,6 +184,10 @@ class BlockRun:
         else:
             for _ in outlooks():
                 pass
+        labels = self._series.select("product", "level", "unit", store="unit")
+        while written.parts:
+            table, parts = written.parts.popitem()
+            frames[table] += [stacked(labels, parts)] if parts else []
         for fit, found in summed.items():
             model, (targets, forecasts) = self._models[fit], zip(*found, strict=True)
             learnt = model.context.window.learnt
@@ -203,24 +209,26 @@ class BlockRun:
             written.categories.append(part)
         return written
 
-    def _add_forecasts(
-        self, frames: dict[str, list[pl.DataFrame]], columns: Columns, forecast: Forecast, week: int
-    ) -> None:
+    def _add_forecasts(self, written: Written, columns: Columns, forecast: Forecast, week: int) -> None:
         job, desk, options = self._job, self._desk, self._job.options
         for ahead in range(1, options.horizon + 1):
             if job.wants(week + ahead):
-                frames["forecasts"] += columns.forecasts(ahead, options.quantiles, desk.probability, desk.linex)
-                frames["scores"] += [] if columns.scored is None else [columns.scores(ahead)]
+                written.parts["forecasts"] += columns.forecasts(ahead, options.quantiles, desk.probability, desk.linex)
+                written.parts["scores"] += [] if columns.scored is None else [columns.scores(ahead)]
         if job.run == "forecast":
-            frames["fans"] += columns.fans(np.maximum(desk.lead_time, options.horizon))
-            frames["explanations"].append(columns.explanations(forecast, desk.lead_time))
-        if wanted := [weeks for weeks in np.unique(desk.lead_time).tolist() if job.wants(week + weeks)]:
+            written.parts["fans"] += columns.fans(np.maximum(desk.lead_time, options.horizon))
+            written.parts["explanations"].append(columns.explanations(forecast, desk.lead_time))
+        lead_times = np.unique(desk.lead_time).tolist()
+        if wanted := [weeks for weeks in lead_times if job.wants(week + weeks)]:
             for table, rows in desk.tables(columns.outlook, columns.scored).items():
-                frames[table].append(rows.filter(pl.col("lead_time").is_in(wanted)) if table == "orders" else rows)
+                is_partly_wanted = table == "orders" and len(wanted) < len(lead_times)
+                written.frames[table].append(
+                    rows.filter(pl.col("lead_time").is_in(wanted)) if is_partly_wanted else rows
+                )
 
     def _add_shared(
         self,
-        frames: dict[str, list[pl.DataFrame]],
+        written: Written,
         columns: Columns,
         model: BlockModel,
         origin: int,
@@ -233,19 +241,18 @@ class BlockRun:
             notes += [UNPLANNED] * bool((np.isnan(block.drivers[:, coming]).all(axis=0) & status.allowed).any())
         if block.own_forecast is not None:
             notes += [WITHOUT_OWN_FORECAST] * bool((np.isnan(block.own_forecast[coming]) & status.listed).any())
-        frames["notes"].append(pl.DataFrame({"note": notes}, schema={"note": pl.String}))
+        if notes:
+            written.frames["notes"].append(pl.DataFrame({"note": notes}))
         if job.run == "forecast":
             is_own = self._is_own
             recent = block.units[: origin + 1][-HISTORY_WEEKS:]
-            frames["history"].append(columns.history(model.sums.sum_reported(np.where(is_own, recent, np.nan))))
+            written.parts["history"].append(columns.history(model.sums.sum_reported(np.where(is_own, recent, np.nan))))
             suspect = model.baseline.divided.cleaned.suspect & is_own if has_baseline else None
             for flag, (rows, pairs) in find_flags(
                 model.context.window, block, model.demand, status, suspect, origin
             ).items():
-                found = columns.flags(flag, pairs, origin - rows, block.units[rows, pairs])
-                frames["flags"].append(
-                    found.with_columns(pl.when(pl.Series(is_own[pairs])).then(pl.col("week", "units")))
-                )
+                found = columns.flags(flag, pairs, origin - rows, block.units[rows, pairs], is_own[pairs])
+                written.parts["flags"].append(found)
 
 
 def _above_stores(columns: Columns, ahead: int) -> Array:

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import product
 
 import numpy as np
 import polars as pl
 
 from casp.engine.job import Job
 from casp.model.arrays import Array
+from casp.model.results.parts import Part, stacked
 from casp.model.uncertainty.categories import GROUPINGS, CategoryPart, category_sums
 from casp.tables import Tables, as_table
 from casp.threads import one_blas_thread
@@ -23,26 +25,25 @@ def combine(job: Job, sums: Iterable[list[CategoryPart]]) -> Tables:
     with one_blas_thread():
         for (_, method), parts in alike.items():
             for grouping in groupings:
-                for (origin, ahead), names, units, made, scored, actual in category_sums(
-                    parts, catalogue.products[grouping], len(labels) - 1
-                ):
-                    rows = labels[units].with_columns(
-                        category=names,
-                        method=pl.lit(method),
-                        grouping=pl.lit(grouping),
-                        origin=catalogue.date(origin),
-                        week=catalogue.date(origin + ahead),
-                        horizon=ahead,
-                        mean=made.mean,
-                        actual=actual,
-                    )
-                    wanted: list[Array | float] = [*sorted(set(job.options.quantiles))]
-                    for quantile in wanted or [_aims(job, rows, grouping)]:
-                        amounts = {
-                            "forecast": made.quantile(quantile),
-                            "scored_forecast": scored.quantile(quantile) + 0 * actual,
-                        }
-                        frames.append(rows.with_columns(quantile=np.full(len(rows), quantile), **amounts))
+                found = list(category_sums(parts, catalogue.products[grouping], len(labels) - 1))
+                _, names, units, *_ = found[0]
+                sums, rows = labels[units].with_columns(category=names), []
+                wanted: list[Array | float] = [*sorted(set(job.options.quantiles))] or [_aims(job, sums, grouping)]
+                for ((origin, ahead), *_, made, scored, actual), quantile in product(found, wanted):
+                    columns = {
+                        "method": method,
+                        "grouping": grouping,
+                        "origin": catalogue.date(origin),
+                        "week": catalogue.date(origin + ahead),
+                        "horizon": ahead,
+                        "mean": made.mean,
+                        "actual": actual,
+                        "quantile": quantile,
+                        "forecast": made.quantile(quantile),
+                        "scored_forecast": scored.quantile(quantile) + 0 * actual,
+                    }
+                    rows.append(Part(np.arange(len(sums)), columns))
+                frames.append(stacked(sums, rows))
     return Tables(category_forecasts=as_table("category_forecasts", pl.concat(frames))) if frames else Tables()
 
 

@@ -6,11 +6,11 @@ from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from casp.model.arrays import Array, Index, Mask
 from casp.model.forecasting import Forecast
 from casp.model.results.outlook import Outlook
+from casp.model.results.parts import Part
 from casp.model.uncertainty.joint import JointDemand
 from casp.tables import FAN
 
@@ -26,22 +26,15 @@ class Columns:
     outlook: Outlook
     scored: JointDemand | None  # in a backtest
 
-    def _rows(self, chosen: Mask | Index, ahead: int | None = None, **columns: Any) -> pl.DataFrame:
+    def _rows(self, chosen: Mask | Index, ahead: int | None = None, **columns: Any) -> Part:
         """`columns` hold one value, or one for each of the chosen series."""
         outlook = self.outlook
-        labels = outlook.series.select("product", "level", "unit")[
-            np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-        ]
         if ahead is not None:
             columns |= {"week": outlook.origin + timedelta(weeks=ahead), "horizon": ahead}
         columns |= {"method": outlook.method, "origin": outlook.origin}
-        return labels.with_columns(
-            **{name: pl.Series(v) if isinstance(v, np.ndarray) else pl.lit(v) for name, v in columns.items()}
-        )
+        return Part(np.flatnonzero(chosen) if chosen.dtype == bool else chosen, columns)
 
-    def forecasts(
-        self, ahead: int, quantiles: Sequence[float], probability: Array, linex: Array
-    ) -> Iterator[pl.DataFrame]:
+    def forecasts(self, ahead: int, quantiles: Sequence[float], probability: Array, linex: Array) -> Iterator[Part]:
         """At the `quantiles`, or else at each series' aim: its `probability`, or outside a backtest its `linex`."""
         listed = self.outlook.listed
         made, actual = self.outlook.demand.week(ahead - 1).select(listed), self.outlook.actual[listed, ahead - 1]
@@ -57,21 +50,21 @@ class Columns:
                 listed, ahead, quantile=level, forecast=amount, mean=made.mean, actual=actual, scored_forecast=outcome
             )
 
-    def scores(self, ahead: int) -> pl.DataFrame:
+    def scores(self, ahead: int) -> Part:
         assert self.scored is not None
         known = self.outlook.listed & ~np.isnan(self.outlook.actual[:, ahead - 1])
         made, actual = self.scored.week(ahead - 1).select(known), self.outlook.actual[known, ahead - 1]
         scores = {"crps": made.crps(actual), "log_score": made.log_score(actual), "pit": made.pit(actual)}
         return self._rows(known, ahead, actual=actual, mean=made.mean, variance=made.variance, **scores)
 
-    def fans(self, weeks: Index) -> Iterator[pl.DataFrame]:
+    def fans(self, weeks: Index) -> Iterator[Part]:
         """`weeks` says how many each series has."""
         for ahead in range(1, weeks.max() + 1):
             chosen = self.outlook.listed & (weeks >= ahead)
             made = self.outlook.demand.week(ahead - 1).select(chosen)
             yield self._rows(chosen, ahead, **{name: made.quantile(probability) for name, probability in FAN.items()})
 
-    def explanations(self, forecast: Forecast, lead_time: Index) -> pl.DataFrame:
+    def explanations(self, forecast: Forecast, lead_time: Index) -> Part:
         outlook, listed = self.outlook, self.outlook.listed
         within = np.arange(outlook.demand.mean.shape[1]) < lead_time[:, None]
         parts = {name: np.vstack([values, outlook.above @ values]) for name, values in forecast.parts.items()}
@@ -81,13 +74,13 @@ class Columns:
         factor = forecast.shrunk.factors[listed] if forecast.shrunk else None
         return self._rows(listed, weeks=lead_time[listed], shrinkage_factor=factor, **summed)
 
-    def models(self, forecast: Forecast, starts: Index) -> pl.DataFrame:
+    def models(self, forecast: Forecast, starts: Index) -> Part:
         """`starts` are the products' first series."""
         stores = np.add.reduceat(self.outlook.listed[: self.outlook.stores], starts, dtype=np.int32)
         if (covariances := forecast.covariances) is None or forecast.shrunk is None:
             return self._rows(starts, stores=stores)
         k = (covariances.eigenvalues[:, 0] > covariances.noise).astype(int)
-        lists = {name: np.full((len(k), _EIGENVALUES_KEPT if covariances.own else 1), np.nan) for name in _LISTS}
+        lists = {name: np.full((len(k), _EIGENVALUES_KEPT), np.nan) for name in _LISTS}
         lists["spikes"][k > 0, 0], lists["zeta"][k > 0, 0] = covariances.eigenvalues[k > 0, 0], 1
         for product, spikes in covariances.own.items():
             k[product] = spikes.k
@@ -100,7 +93,7 @@ class Columns:
             for table, values in zip(lists.values(), found, strict=True):
                 table[product, : min(len(values), _EIGENVALUES_KEPT)] = values[:_EIGENVALUES_KEPT]
         shrunk = forecast.shrunk
-        rows = self._rows(
+        return self._rows(
             starts,
             stores=stores,
             weeks=covariances.weeks,
@@ -108,21 +101,20 @@ class Columns:
             noise=covariances.noise,
             tau=shrunk.tau,
             beta=shrunk.beta,
-        )
-        return rows.with_columns(
-            pl.Series(name, values, nan_to_null=True).arr.to_list().list.drop_nulls() for name, values in lists.items()
+            **lists,
         )
 
-    def history(self, summed: Array) -> pl.DataFrame:
+    def history(self, summed: Array) -> Part:
         """From the (weeks, series above stores) sales up to the origin."""
         recent = summed.T
         series, weeks = np.nonzero(~np.isnan(recent))
         dates = _dates(self.outlook.origin, weeks + 1 - recent.shape[1])
         return self._rows(series + self.outlook.stores, week=dates, units=recent[series, weeks])
 
-    def flags(self, name: str, pairs: Index, weeks_ago: Index, units: Array) -> pl.DataFrame:
-        rows = self._rows(pairs, flag=name, week=_dates(self.outlook.origin, -weeks_ago), units=units)
-        return rows.rename({"unit": "store"})
+    def flags(self, name: str, pairs: Index, weeks_ago: Index, units: Array, is_own: Mask) -> Part:
+        """A borrowed history gives no week and no units."""
+        week = np.where(is_own, _dates(self.outlook.origin, -weeks_ago), np.datetime64("NaT"))
+        return self._rows(pairs, flag=name, week=week, units=np.where(is_own, units, np.nan))
 
 
 def _dates(origin: date, weeks: Index) -> np.ndarray:

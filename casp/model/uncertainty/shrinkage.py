@@ -21,6 +21,7 @@ BETAS = np.array([0.0, 0.5, 1.0, 1.25, 1.5, 2.0])
 _LARGEST_X = 3.0
 _CLEAR_T = 2.0
 _CLEAR_T_SQUARED = 10.0  # along one spike
+_LARGEST_DENSE = 100_000  # cells of an aggregation; up to here a dense one is the quicker
 
 
 @dataclass(frozen=True)
@@ -179,9 +180,11 @@ def shrink(
             continue
         own = revise(spikes, x[pairs], prior) if revise else prior
         found.tau[product], found.beta[product] = own.tau(spikes.noise), own.beta
-        matrix = sums.matrix[rows][:, pairs] * (weights[pairs] / (weights[pairs].max() or 1))
+        matrix, scale = sums.matrix[rows], weights[pairs] / (weights[pairs].max() or 1)
+        is_small = matrix.shape[0] * matrix.shape[1] < _LARGEST_DENSE
+        matrix = matrix.toarray()[:, pairs] * scale if is_small else (matrix[:, pairs] * scale).tocsr()
         found.shift[pairs], found.factors[pairs], found.factors[len(x) :][rows] = _reconciled(
-            spikes, own, x[pairs], matrix.tocsr(), sums.levels[rows], factors
+            spikes, own, x[pairs], matrix, sums.levels[rows], factors
         )
     return found
 
@@ -196,7 +199,7 @@ def _reconciled(
     """
     settings: dict[str, Any] = {"eta": 0.0, "tau": prior.tau(spikes.noise), "beta": prior.beta, "shrink": factors}
     own, above = predict(spikes, x, **settings), np.ones(len(levels))
-    shifts, matrix = [own.mean], matrix.toarray() if np.prod(matrix.shape) < 100_000 else matrix
+    shifts = [own.mean]
     for level in np.unique(levels).tolist():
         rows = matrix[levels == level]
         summed = predict(spikes, x, aggregation=rows, **settings)
