@@ -27,8 +27,8 @@ def combine(job: Job, sums: Iterable[list[CategoryPart]]) -> Tables:
             for grouping in groupings:
                 found = list(category_sums(parts, catalogue.products[grouping], len(labels) - 1))
                 _, names, units, *_ = found[0]
-                sums, rows = labels[units].with_columns(category=names), []
-                wanted: list[Array | float] = [*sorted(set(job.options.quantiles))] or [_aims(job, sums, grouping)]
+                series, rows = labels[units].with_columns(category=names), []
+                wanted: list[Array | float] = [*sorted(set(job.options.quantiles))] or [_aims(job, series, grouping)]
                 for ((origin, ahead), *_, made, scored, actual), quantile in product(found, wanted):
                     columns = {
                         "method": method,
@@ -42,8 +42,8 @@ def combine(job: Job, sums: Iterable[list[CategoryPart]]) -> Tables:
                         "forecast": made.quantile(quantile),
                         "scored_forecast": scored.quantile(quantile) + 0 * actual,
                     }
-                    rows.append(Part(np.arange(len(sums)), columns))
-                frames.append(stacked(sums, rows))
+                    rows.append(Part(np.arange(len(series)), columns))
+                frames.append(stacked(series, rows))
     return Tables(category_forecasts=as_table("category_forecasts", pl.concat(frames))) if frames else Tables()
 
 

@@ -32,7 +32,7 @@ class Columns:
         if ahead is not None:
             columns |= {"week": outlook.origin + timedelta(weeks=ahead), "horizon": ahead}
         columns |= {"method": outlook.method, "origin": outlook.origin}
-        return Part(np.flatnonzero(chosen) if chosen.dtype == bool else chosen, columns)
+        return Part(np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp), columns)
 
     def forecasts(self, ahead: int, quantiles: Sequence[float], probability: Array, linex: Array) -> Iterator[Part]:
         """At the `quantiles`, or else at each series' aim: its `probability`, or outside a backtest its `linex`."""
@@ -80,7 +80,7 @@ class Columns:
         if (covariances := forecast.covariances) is None or forecast.shrunk is None:
             return self._rows(starts, stores=stores)
         k = (covariances.eigenvalues[:, 0] > covariances.noise).astype(int)
-        lists = {name: np.full((len(k), _EIGENVALUES_KEPT), np.nan) for name in _LISTS}
+        lists: dict[str, Any] = {name: np.full((len(k), _EIGENVALUES_KEPT), np.nan) for name in _LISTS}
         lists["spikes"][k > 0, 0], lists["zeta"][k > 0, 0] = covariances.eigenvalues[k > 0, 0], 1
         for product, spikes in covariances.own.items():
             k[product] = spikes.k
