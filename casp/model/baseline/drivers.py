@@ -117,11 +117,11 @@ class Regressors:
             return values[:weeks].take(pairs, axis=1)
 
         prices = {name: _Price(*map(chosen, vars(price).values())) for name, price in self.prices.items()}
-        grids = (
+        flags, general, amounts, logs = (
             {name: chosen(values) for name, values in named.items()}
             for named in (self.flags, self.general_flags, self.amounts, self.log_amounts)
         )
-        return type(self)(prices, *grids, chosen(self.planned))
+        return type(self)(prices, flags, general, amounts, logs, chosen(self.planned))
 
     def terms(self) -> Iterator[Term]:
         for name, price in self.prices.items():

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from casp.lazy import lazy
-from casp.model.arrays import Array, Mask, ratio
+from casp.model.arrays import Array, Index, Mask, ratio
 from casp.model.baseline.cleaning import limited
 from casp.model.baseline.eta import Baseline
 from casp.model.hierarchy import Sums
@@ -118,7 +118,8 @@ def _weighted_knots(ordered: Array, weights: Array) -> Array:
     shares = np.cumsum(weights, axis=1)
     shares = np.round(ratio(shares, shares[:, -1:]), 9)
     under = count_under_knots(np.searchsorted(ndtr(SCORES), shares, "right"))
-    return ordered.take(np.minimum(under, ordered.shape[1] - 1) + np.arange(0, ordered.size, ordered.shape[1])[:, None])
+    places: Index = np.minimum(under, ordered.shape[1] - 1) + np.arange(0, ordered.size, ordered.shape[1])[:, None]
+    return ordered.take(places)
 
 
 @dataclass(frozen=True)
