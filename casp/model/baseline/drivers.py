@@ -199,12 +199,12 @@ def _as_other_stores(values: Array, by_product: Groups, learnt: int) -> Array:
 
 def _second_highest(values: Array) -> Array:
     """Over the last `_REGULAR_WEEKS`: one odd week does not set the regular price."""
-    highest, second, back = values.copy(), np.full(values.shape, -np.inf), 1
-    while back < _REGULAR_WEEKS:  # each round joins two spans of weeks
-        lower = np.minimum(highest[back:], highest[:-back])
-        if back > 1:
-            np.maximum(lower, np.maximum(second[back:], second[:-back]), out=lower)
-        highest[back:], second[back:], back = np.maximum(highest[back:], highest[:-back]), lower, 2 * back
+    padded = np.concatenate([np.full((_REGULAR_WEEKS - 1, len(values.T)), -np.inf), values])
+    highest, second, span = np.maximum(padded[1:], padded[:-1]), np.minimum(padded[1:], padded[:-1]), 2
+    while span < _REGULAR_WEEKS:  # each round joins two spans of weeks
+        second = np.maximum(second[span:], second[:-span])
+        np.maximum(second, np.minimum(highest[span:], highest[:-span]), out=second)
+        highest, span = np.maximum(highest[span:], highest[:-span]), 2 * span
     second[0] = values[0]
     return second
 
