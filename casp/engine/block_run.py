@@ -134,7 +134,7 @@ class BlockRun:
             sums.matrix,
             np.append(listed, sums.sum(listed) > 0),
             forecast.demand,
-            np.where(regular > 0, ratio(forecast.demand.mean, regular), 1),
+            np.where(regular > 0, ratio(forecast.demand.mean, regular), 1) * forecast.possible_lift,
             np.hstack([past, sums.sum_reported(past)]).T,
             np.hstack([actual, sums.sum_reported(actual)]).T,
             lift,

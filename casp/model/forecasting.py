@@ -40,6 +40,7 @@ class Forecast:
     parts: dict[str, Array]  # (pairs, coming weeks): what makes up the mean
     covariances: Covariances | None = None
     shrunk: Shrunk | None = None
+    possible_lift: Array | float = 1.0  # (series, coming weeks): that of a large promotion, where there is no plan
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,8 @@ class BlockModel:
         if reported is not None and not (reported | (status.chance == 0)).all():
             scored = joint((status.chance > 0) & reported)
         parts = {part: np.stack([week.parts[part] for week in weeks], axis=1) for part in weeks[0].parts}
-        return Forecast(demand, scored, parts, covariances, shrunk[0])
+        possible_lift = np.column_stack([week.possible_lift() for week in weeks])
+        return Forecast(demand, scored, parts, covariances, shrunk[0], possible_lift)
 
 
 class LearningError(RuntimeError):
@@ -198,6 +200,11 @@ class _Week:
             "possible_promotions": chance * self._mean * (factor - 1),
             "shrinkage": chance * (self._mean - unshrunk),
         }
+
+    def possible_lift(self) -> Array:
+        """(series,): see `Forecast`."""
+        unplanned = np.append(self._unplanned, self._eta.sums.sum(self._unplanned) > 0)
+        return np.where(unplanned, 1 if self._possible is None else np.maximum(self._possible.high, 1), 1.0)
 
     def of_all(self, included: Mask) -> tuple[Array, Array]:
         """(series, knots) and (series,) means, with sums over the `included` pairs."""

@@ -28,7 +28,7 @@ class Outlook:
     above: sparse.csr_array  # (series above stores, store series): the weights of their sums
     listed: Mask  # (series,)
     demand: JointDemand  # (series, coming weeks)
-    lift: Array  # (series, coming weeks): the mean over what it would be with no plan
+    lift: Array  # (series, coming weeks): what the plan does to the mean, or what a large promotion would
     past: Array  # (series, PAST_WEEKS): sales up to the origin, odd weeks included; NaN where unknown
     actual: Array  # (series, coming weeks): in a backtest the sales that came, else or if unknown NaN
     # For the gate, in a live forecast: (store series, PAST_WEEKS).

@@ -10,9 +10,9 @@ from scipy.special import ndtri
 from casp.model.arrays import Array, Groups, Index, Mask
 from casp.model.tuning import UncertaintyTuning
 from casp.model.uncertainty.covariances import Covariances
-from casp.model.uncertainty.marginals import interpolation
+from casp.model.uncertainty.marginals import interpolation, read_at
 from casp.model.uncertainty.moments import Eta
-from casp.model.uncertainty.shapes import GOLDEN, TILT_WEIGHTS, TILTED, Moments, Shapes
+from casp.model.uncertainty.shapes import TILT_WEIGHTS, TILTED, Moments, Shapes
 from casp.model.uncertainty.side import expected_miss
 from casp.model.uncertainty.spread import Spread
 
@@ -92,10 +92,9 @@ class Errors:
         """(2, rows): how far outcomes lay above the `TILTED` quantiles, in standard deviations."""
         features = past.features.take(rows, axis=1)
         scaled = self.scaled(past.moments.select(rows), features)
-        quantiles = self.knots(scaled, features) @ interpolation(ndtri(TILTED))
-        # The knots are rounded to whole steps, so an outcome stands for any point within half a step.
-        actual = past.actual[rows] + scaled.step * (np.arange(len(rows)) * GOLDEN % 1 - 0.5)
-        misses: Array = (actual - quantiles.T) / np.sqrt(scaled.variance)
+        knots = self.knots(scaled, features)
+        actual = read_at(knots, scaled.scores(knots, past.actual[rows])[:, None])
+        misses: Array = (actual - knots @ interpolation(ndtri(TILTED))).T / np.sqrt(scaled.variance)
         return misses
 
 

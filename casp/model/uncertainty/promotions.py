@@ -13,6 +13,7 @@ from casp.model.baseline.cleaning import limited
 from casp.model.baseline.eta import Baseline
 from casp.model.hierarchy import Sums
 from casp.model.uncertainty.marginals import MASS, SCORES, count_under_knots, interpolation
+from casp.model.uncertainty.shapes import GOLDEN
 
 _WEEKS, _RETENTION = 104, 0.98
 _PRIOR_WEEKS = 6.0  # the weight of the catalogue's promotions beside a series' own weeks
@@ -21,12 +22,12 @@ _WEEK_BEFORE = 0.3  # its weight in the likeness, beside the latest week's
 _ANY_WEEK = 0.05  # the weight of a week that followed nothing alike, where the likest has 1
 _CHANCE_T_SQUARED = 5.0
 _PROMOTED_ERROR = 1.3  # an error grows by this power of the lift, as promotions never work twice alike
+_LARGE = 0.95  # the quantile of its factors from which a promotion is large
 _POINTS, _TAIL_POINTS = 128, 8
-_GOLDEN = (5**0.5 - 1) / 2
 # From knots to equally likely points; the second order is a lattice against the first, and so independent of it.
 _POINT_SCORES = ndtri((np.arange(_POINTS) + 0.5) / _POINTS)
 _IN_ORDER = interpolation(_POINT_SCORES)
-_SHUFFLED = _IN_ORDER[:, np.argsort(np.argsort(np.arange(_POINTS) * _GOLDEN % 1))]
+_SHUFFLED = _IN_ORDER[:, np.argsort(np.argsort(np.arange(_POINTS) * GOLDEN % 1))]
 # And back, from sorted points: each tail goes on along the line through the last points and those further in.
 _TO_KNOTS = np.array([np.interp(SCORES, _POINT_SCORES, point) for point in np.eye(_POINTS)])
 for _end, _inner in ((0, _TAIL_POINTS), (-1, -1 - _TAIL_POINTS)):
@@ -129,6 +130,12 @@ class PossibleLift:
     @lazy
     def mean(self) -> Array:
         return self.knots @ MASS
+
+    @lazy
+    def high(self) -> Array:
+        """(series,): the factor of a large promotion."""
+        high: Array = self.knots @ interpolation(ndtri(np.array([_LARGE])))[:, 0]
+        return high
 
     def widen(self, knots: Array, centre: Array, share: Array) -> Array:
         """The (series, knots) of demand times the factor, when this share of each series has no plan.

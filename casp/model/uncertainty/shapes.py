@@ -42,6 +42,13 @@ class Moments:
         variation = np.sqrt(self.variance) / np.maximum(self.centre, TINY * self.grain)
         return 2 * np.searchsorted(_VARIATIONS, variation) + (self.centre < _SLOW_BELOW * self.grain)
 
+    def scores(self, knots: Array, actual: Array) -> Array:
+        """Outcomes' normal scores. A count fixes its score only within a range, over which they are spread evenly."""
+        low, high = Distribution(knots, self.centre, self.step).scores_around(actual)
+        within = np.arange(1, len(actual) + 1) * GOLDEN % 1
+        scores: Array = np.clip(ndtri(ndtr(low) + within * (ndtr(high) - ndtr(low))), low, high)
+        return scores
+
     def plain_knots(self) -> Array:
         """(n, knots) of a negative binomial; narrowed for a brisk seller that varies less than a Poisson."""
         count = self.centre / self.grain
@@ -81,10 +88,7 @@ class Shapes:
             design.take(rows, axis=1),
             weights[rows] * len(actual) / max(len(rows), 1),
         )
-        low, high = Distribution(chosen.plain_knots(), chosen.centre, chosen.step).scores_around(actual[rows])
-        # A count fixes its score only within a range, over which the outcomes are spread evenly.
-        within, kinds = (np.arange(1, len(rows) + 1) * GOLDEN) % 1, chosen.kinds
-        scores = np.clip(ndtri(ndtr(low) + within * (ndtr(high) - ndtr(low))), low, high)
+        scores, kinds = chosen.scores(chosen.plain_knots(), actual[rows]), chosen.kinds
         overall = _shape(scores, weights, TYPICAL_SHAPE, prior)
         shapes = np.array([_shape(scores[kinds == k], weights[kinds == k], overall, prior) for k in range(_KINDS)])
         misses = scores - (shapes @ interpolation(ndtri(TILTED)))[kinds].T

@@ -17,7 +17,7 @@ from casp.model.baseline.trees import ROWS_FOR_TREES, dataset, grow, predict, ro
 from casp.model.tuning import TiltTuning
 from casp.model.uncertainty.calibration import Calibration, Past
 from casp.model.uncertainty.moments import Eta
-from casp.model.uncertainty.shapes import GOLDEN, TILTED
+from casp.model.uncertainty.shapes import TILTED
 from casp.threads import side_by_side
 
 # For each tilted quantile, in standard deviations: the density of errors there, and the width of the loss's rounded tip.
@@ -47,7 +47,7 @@ def _draw(weights: Array, most: int) -> tuple[Index, Array]:
     """About `most` cells, each with a chance in proportion to its weight, and weights for them whose mean is 1."""
     weights = np.minimum(weights, _LARGEST_WEIGHT * weights.sum() / max(np.count_nonzero(weights), 1))
     chance = np.minimum(weights * most / (weights.sum() or 1), 1) if np.count_nonzero(weights) > most else weights > 0
-    cells = np.flatnonzero(np.cumsum(weights > 0) * GOLDEN % 1 < chance)
+    cells = np.flatnonzero(np.cumsum(weights > 0) * np.sqrt(2) % 1 < chance)
     weights = weights[cells] / chance[cells]
     return cells, weights * len(cells) / (weights.sum() or 1)
 
