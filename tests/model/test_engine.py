@@ -1,5 +1,6 @@
 """What the engine does around the model, and the recursions that the model rests on."""
 
+import lightgbm
 import numpy as np
 import polars as pl
 import pytest
@@ -10,6 +11,7 @@ from casp import engine
 from casp.engine import sampling
 from casp.model.arrays import Groups, discounted, run_lengths
 from casp.model.baseline.drivers import Driver, Regressors
+from casp.model.baseline.trees import Trees, predict, rounded
 from casp.model.demand.block import Rows
 from tests.model.support import noisy, rows, week
 
@@ -32,6 +34,17 @@ def test_the_regular_price_is_the_second_highest_of_eight_weeks(weeks):
     read = Regressors.read([Driver("price", "price")], prices[None], np.ones(1), Groups(np.zeros(4, int)), weeks)
     expected = [np.sort(prices[max(t - 7, 0) : t + 1], axis=0)[-2:][0] for t in range(weeks)]
     assert np.exp(read.prices["price"].regular) * prices[0] == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize(("leaves", "fewest"), [(2, 5), (16, 5), (16, 900), (70, 5), (16, 5000)])
+def test_trees_forecast_as_lightgbm_does(leaves, fewest):
+    random = np.random.default_rng(leaves)
+    table = rounded(random.normal(size=(6, 9000)) * (random.random((6, 9000)) < 0.7))
+    labels = np.sin(3 * table[0]) + table[1] * table[2] + (table[3] == 0)
+    settings = {"num_leaves": leaves, "min_data_in_leaf": fewest, "num_threads": 1, "verbosity": -1}
+    booster = lightgbm.train(settings, lightgbm.Dataset(table.T[:3000], labels[:3000]), 5)
+    table[:, -2:] = -1000, 1000
+    assert predict(Trees.of(booster), table) == pytest.approx(booster.predict(table.T, num_threads=1), abs=1e-12)
 
 
 def test_outcomes_have_implied_zeros_and_no_borrowed_sales():

@@ -6,7 +6,7 @@ far as it forecast the other half, so with little data, or nothing to find, the 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from casp.model.arrays import TINY, Array, Groups, Index, Mask, ratio, sample
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.eta import Baseline, Expected
 from casp.model.baseline.features import Features
-from casp.model.baseline.trees import ROWS_FOR_TREES, dataset, grow, predict, rounded
+from casp.model.baseline.trees import ROWS_FOR_TREES, Trees, dataset, grow, predict, rounded
 from casp.model.tuning import CorrectionTuning
 from casp.threads import side_by_side
 
@@ -85,7 +85,7 @@ class Cells:
 class Correction:
     bounds: Array  # (2, linear features): they are not followed past the range that was learnt from
     coefficients: Array
-    trees: tuple[Any, ...]  # a lightgbm.Booster, or None, for each half
+    trees: tuple[Trees | None, ...]  # for each half
     trust: Array  # in each of `Cells.terms`
 
     def logs(self, cells: Cells) -> Array:
@@ -114,11 +114,11 @@ class Correction:
             for part, by_half in zip(sets, linear, strict=True)
         ]
 
-        def boost(half: int) -> Any:
+        def boost(half: int) -> Trees | None:
             """One half's trees, whose forecasts of the other half go into `parts`."""
             trees = _boost(sets, linear, half, tuning)
             for part, found in zip(sets, parts, strict=True):
-                found[1, part.half != half] = predict(trees, part.cells.table[:, part.half != half])
+                found[1, part.half != half] = predict(trees, part.cells.table.compress(part.half != half, axis=1))
             return trees
 
         trees = tuple(side_by_side(boost, (0, 1))) if count >= ROWS_FOR_TREES and tuning.trees else (None, None)
@@ -177,7 +177,7 @@ class _Examples:
         return grams
 
 
-def _boost(sets: Sequence[_Examples], linear: Sequence[Array], half: int, tuning: CorrectionTuning) -> Any:
+def _boost(sets: Sequence[_Examples], linear: Sequence[Array], half: int, tuning: CorrectionTuning) -> Trees | None:
     """Trees on what one half's regression leaves of its errors."""
     chosen = [sample((part.half == half) & (part.weights > 0), tuning.rows // 2 // len(sets)) for part in sets]
     table = np.hstack([part.cells.table[:, cells] for part, cells in zip(sets, chosen, strict=True)])

@@ -137,7 +137,7 @@ class FeatureMaker:
     def _recent(
         self, origins: Index, targets: Index, regular: Array, promoted: Array, offset: Array
     ) -> dict[str, Array]:
-        """Some weeks' regular sales beside the `regular` forecast, and peaks beside the one `promoted` by flags alone."""
+        """Single weeks beside the `regular` forecast, and peaks beside the one that is `promoted` by flags alone."""
         weeks = {f"{back} back": origins - back for back in (1, 2, 3)} | {"a year back": targets - WEEKS_IN_YEAR}
         found = {}
         for name, rows in weeks.items():

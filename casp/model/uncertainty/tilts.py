@@ -5,7 +5,7 @@ One model serves stores and sums. A sum's features are the means of its stores',
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from casp.model.arrays import TINY, Array, Index
 from casp.model.baseline.cleaning import to_factor
 from casp.model.baseline.features import Features
-from casp.model.baseline.trees import ROWS_FOR_TREES, dataset, grow, predict, rounded
+from casp.model.baseline.trees import ROWS_FOR_TREES, Trees, dataset, grow, predict, rounded
 from casp.model.tuning import TiltTuning
 from casp.model.uncertainty.calibration import Calibration, Past
 from casp.model.uncertainty.moments import Eta
 from casp.model.uncertainty.shapes import TILTED
 from casp.threads import side_by_side
 
-# For each tilted quantile, in standard deviations: the density of errors there, and the width of the loss's rounded tip.
+# By tilted quantile, in standard deviations: the density of errors there, and the width of the loss's rounded tip.
 _DENSITIES, _WIDTHS = (0.4, 0.1), (0.3, 0.6)
 _LARGEST_WEIGHT = 20  # times the mean
 
@@ -54,7 +54,7 @@ def _draw(weights: Array, most: int) -> tuple[Index, Array]:
 
 @dataclass(frozen=True)
 class Tilts:
-    trees: tuple[Any, ...]  # a lightgbm.Booster for each of `TILTED`, or none
+    trees: tuple[Trees, ...]  # for each of `TILTED`, or none
 
     def of(self, eta: Eta, features: Features) -> Array:
         """(2, origins, pairs + sums): moves of the quantiles, in standard deviations."""
@@ -88,7 +88,7 @@ class Tilts:
         table, misses, weights = (np.concatenate(parts, axis=-1) for parts in zip(*examples, strict=True))
         misses, weights = rounded(misses), rounded(weights)
 
-        def tilt(which: int) -> Any:
+        def tilt(which: int) -> Trees:
             def check_loss(moves: Array, _: object) -> tuple[Array, Table]:
                 below = np.clip((moves - misses[which]) / _WIDTHS[which] + 0.5, 0, 1)
                 return (below - TILTED[which]) * weights / _DENSITIES[which], weights
