@@ -11,7 +11,8 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from casp.engine.block_run import BlockRun, Step, Written
+from casp.engine.block_run import BlockRun, Step
+from casp.engine.block_tables import BlockTables
 from casp.engine.job import Job
 from casp.engine.learn import Learnt
 from casp.errors import InputError
@@ -54,10 +55,10 @@ def run_batch(
     failures: list[tuple[str, str, str]] = []
     outcomes = [pl.DataFrame(schema={"week": pl.Date, "store": pl.String, "product": pl.String, "actual": pl.Float64})]
 
-    def write(run: BlockRun, name: str, method: str | None) -> Written:
+    def write(run: BlockRun, name: str, method: str | None) -> BlockTables:
         sums = None if adjustment_sums is None else adjustment_sums[name]
         first = name == job.options.methods[0]
-        written = run.write(name, METHODS[method].under(job.options) if method else FALLBACK, sums, first=first)
+        written = BlockTables(run, name, METHODS[method].under(job.options) if method else FALLBACK, sums, first=first)
         if first and outcomes_since:
             outcomes.append(run.outcomes(outcomes_since))
         return written
@@ -69,11 +70,7 @@ def run_batch(
                 "status": pl.lit("fallback" if failure else "ok"),
                 "message": pl.lit(failure and failure.strip().splitlines()[-1], pl.String),
             }
-            frames = {
-                table: as_table(table, pl.concat(parts, how="diagonal_relaxed").with_columns(**status))
-                for table, parts in written.frames.items()
-                if parts
-            }
+            frames = {table: as_table(table, rows.with_columns(**status)) for table, rows in written.frames.items()}
             found.append((Tables(**frames), written.categories))
             failures.extend((name, product, failure) for product in products if failure)
         return Tables.concat(tables for tables, _ in found), [part for _, parts in found for part in parts]

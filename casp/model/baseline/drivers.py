@@ -206,7 +206,7 @@ def _second_highest(values: Array) -> Array:
         np.maximum(second, np.minimum(highest[span:], highest[:-span]), out=second)
         highest, span = np.maximum(highest[span:], highest[:-span]), 2 * span
     second[0] = values[0]
-    return second
+    return np.asarray(second)
 
 
 def _read_price(prices: Array, by_product: Groups, learnt: int) -> _Price:
