@@ -52,9 +52,9 @@ class SeriesTuning:
 @dataclass(frozen=True)
 class CorrectionTuning:
     rows: int = 60_000  # to learn from
-    trees: int = 80
+    trees: int = 50
     leaves: int = 16
-    learning_rate: float = 0.1
+    learning_rate: float = 0.16
     ridge: float = 100.0  # rows' worth of belief that a feature corrects nothing
     size_weight: float = 0.5  # a power of expected sales: large series' errors cost more
 

@@ -22,7 +22,7 @@ from casp.threads import side_by_side
 
 # By tilted quantile, in standard deviations: the density of errors there, and the width of the loss's rounded tip.
 _DENSITIES, _WIDTHS = (0.4, 0.1), (0.3, 0.6)
-_LARGEST_WEIGHT = 20  # times the mean
+_LARGEST_WEIGHT = 100  # times the mean
 
 Table = NDArray[np.float32]
 
