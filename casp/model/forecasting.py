@@ -74,7 +74,7 @@ class BlockModel:
     @lazy
     def etas(self) -> list[Eta]:
         """One for each coming week."""
-        maker, found = FeatureMaker(self.baseline), []
+        maker, found = FeatureMaker(self.baseline, self.sums.chains(self.context.window.catalogue.hierarchy)), []
         for ahead in range(1, len(self.block.units) - self.origins[-1]):
             expected = self.baseline.expected(self.origins, ahead, known_drivers=self.known_drivers)
             features = maker.at(expected)

@@ -70,6 +70,10 @@ class Sums:
     def _squared(self) -> sparse.csr_array:
         return sparse.csr_array(self.matrix.power(2))
 
+    def chains(self, hierarchy: Hierarchy) -> sparse.csr_array:
+        """The rows of `matrix` that are chains."""
+        return sparse.csr_array(self.matrix[hierarchy.labels["chain"].is_not_null().to_numpy()[self.units]])
+
     def sum(self, values: Array | Mask) -> Array:
         """From (..., pairs) to (..., sums)."""
         return np.ascontiguousarray((self.matrix @ values.T).T)

@@ -169,7 +169,7 @@ def _reach(
     horizons: Horizons | None,
     weeks: Sequence[int],
 ) -> Reach:
-    divided, maker = baseline.divided, FeatureMaker(baseline)
+    divided, maker = baseline.divided, FeatureMaker(baseline, sums.chains(catalogue.hierarchy))
     count = int(np.clip(_CELLS_TO_LEARN_FROM // len(divided.block.stores), _LEAST_ORIGINS, _MOST_ORIGINS))
     targets = np.arange(max(divided.learnt - _MOST_ORIGINS, min(_WARM_UP, divided.learnt // 4), 1), divided.learnt)
     # Thinned by a stride that no calendar has, and most among the oldest.

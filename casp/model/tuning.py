@@ -65,7 +65,7 @@ class UncertaintyTuning:
     record_retention: float = 0.97  # of the size of a series' own errors
     record_prior: float = 8.0  # weeks' worth of belief in the baseline's own variance
     shape_prior: float = 100.0  # errors' worth of belief in a negative binomial with heavier tails
-    tilt_prior: float = 400.0  # the precision of a feature's effect on a quantile's normal score
+    tilt_prior: float = 800.0  # the precision of a feature's effect on a quantile's normal score
     calibration_retention: float = 0.98
     spike_prior: float = 300.0  # weeks' worth of belief that errors along a spike do not last
 

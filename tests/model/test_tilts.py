@@ -1,4 +1,4 @@
-"""The boosted tilts, and amounts, on simulated sales."""
+"""What the trees find, and amounts, on simulated sales."""
 
 import numpy as np
 import polars as pl
@@ -6,7 +6,7 @@ import pytest
 
 import casp
 from casp.model.tuning import TiltTuning
-from tests.model.support import backtest, forecast, noisy, promoted, rows, value, week
+from tests.model.support import backtest, chains, forecast, noisy, promoted, rows, value, week
 
 
 def test_tilts_find_that_a_week_after_a_large_order_is_never_large():
@@ -40,3 +40,17 @@ def test_a_store_that_opens_for_one_day_sells_one_days_worth():
     plan = pl.DataFrame({"week": [week(100)], "days_open": 1})
     tables = forecast(rows(np.rint(noisy(100, 20, 200, 0.05) * days), days_open=days), drivers=["days_open"], plan=plan)
     assert value(tables, "s0") == pytest.approx(200, rel=0.25)
+
+
+def test_a_store_takes_a_local_feast_from_the_rest_of_its_chain():
+    """Four chains each sell 30% more in every tenth week of the year, in turn: too little for one store to show."""
+    weeks, stores = np.arange(156)[:, None], np.arange(160)
+    feast = (weeks % 52) % 10 == 2 * (stores % 4)
+    sales = rows(np.rint(noisy(156, 160, noise=0.3) * (1 + 0.3 * feast)))
+
+    def miss(table):
+        made = backtest(sales, table, weeks=10, quantiles=[0.5]).forecasts.filter(level="store")
+        made = made.sort("week", pl.col("unit").str.strip_prefix("s").cast(int))
+        return np.abs(made["mean"].to_numpy() / (104.6 * (1 + 0.3 * feast[-10:])).ravel() - 1).mean()
+
+    assert miss(chains(160, 4)) < 0.9 * miss(None)

@@ -6,6 +6,7 @@ Only the last, "price", moves with the price planned for the week forecast, and 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from casp.lazy import lazy
 from casp.model.arrays import WEEKS_IN_YEAR, Array, Index, decay, delay, ratio, run_lengths, zero_gaps
@@ -14,7 +15,7 @@ from casp.model.baseline.eta import Baseline, Expected
 from casp.model.baseline.responses import Responses
 from casp.model.demand.reading import Weeks
 
-_PRIOR_SALES = 4.0
+_PRIOR_SALES, _PRIOR_CHAIN_SALES = 4.0, 100.0
 _SEASON_YEARS = 3
 _PEAK_WEEKS = (1, 4, 13, 26)
 
@@ -32,6 +33,7 @@ class Features:
 @dataclass(frozen=True)
 class FeatureMaker:
     baseline: Baseline
+    chains: sparse.csr_array  # (each product's chains, pairs)
 
     @lazy
     def _seen(self) -> Array:
@@ -56,6 +58,12 @@ class FeatureMaker:
     def _responses(self) -> Responses:
         return Responses.of(self.baseline)
 
+    def _rest_of_chain(self, values: Array) -> Array:
+        """For (..., pairs) values, their sum over the product's other stores in the same chain."""
+        columns = values.reshape(-1, values.shape[-1]).T
+        summed: Array = (self.chains.T @ (self.chains @ columns)).T.reshape(values.shape)
+        return np.maximum(summed - values, 0)
+
     def at(self, expected: Expected) -> Features:
         baseline, origins, ahead = self.baseline, expected.origins, expected.ahead
         divided, common, spread = baseline.divided, baseline.common, baseline.divided.block.by_product.spread
@@ -63,21 +71,27 @@ class FeatureMaker:
         weeks, level, grain = len(block.units), levels.level[origins], divided.demand.grain[origins]
         targets, age = origins + ahead, np.subtract.outer(origins, np.arange(weeks))
 
-        def share(weights: Array, against: Array) -> Array:
-            """The log of the pair's level in the weighted weeks over `against`, drawn toward 0."""
-            return np.log(
-                (weights @ levels.sales + _PRIOR_SALES) / (weights @ self._responses.exposure * against + _PRIOR_SALES)
-            )
+        def shares(weights: Array, against: Array) -> Array:
+            """(2, origins, pairs): the log of the level in the weighted weeks over `against`, drawn toward 0.
+
+            The first is the pair's own, and the second that of the product in the other stores of its chain.
+            """
+            own = np.array([weights @ levels.sales, weights @ self._responses.exposure * against])
+            sales, exposure = np.stack([own + _PRIOR_SALES, self._rest_of_chain(own) + _PRIOR_CHAIN_SALES], axis=1)
+            found: Array = np.log(sales / exposure)
+            return found
 
         def years_before(width: float) -> Array:
             days = 7 * (age + ahead) - 365.25 * np.clip(np.rint((age + ahead) / 52.18), 1, _SEASON_YEARS)
             weights: Array = np.exp(-0.5 * (days / (7 * width)) ** 2) * (age >= 0) * 0.8 ** ((age + ahead) // 40)
             return weights
 
-        linear = {f"level {rate}": share(decay(origins, weeks, rate), level) for rate in (0.0, 0.5, 0.8, 0.99)}
-        around = level * np.exp(share(years_before(13), level))
-        linear |= {f"season {width}": share(years_before(width), around) for width in (0.6, 3)}
-        linear["fortnight"] = share(decay(origins, weeks, 0.93) * ((age + ahead) % 2 == 0), level)
+        both = {f"level {rate}": shares(decay(origins, weeks, rate), level) for rate in (0.0, 0.5, 0.8, 0.99)}
+        around = level * np.exp(shares(years_before(13), level)[0])
+        both |= {f"season {width}": shares(years_before(width), around) for width in (0.6, 3)}
+        both["fortnight"] = shares(decay(origins, weeks, 0.93) * ((age + ahead) % 2 == 0), level)
+        linear = {name: own for name, (own, _) in both.items()}
+        linear |= {f"{name} of the chain": chain for name, (_, chain) in both.items() if name != "level 0.99"}
         responses = self._responses.at(expected, spread(common.forecast[ahead - 1, origins]))
         response, rising = responses.pop("lift", np.zeros(level.shape)), np.zeros(level.shape)
         linear |= {f"own response to {name}": values for name, values in responses.items()}

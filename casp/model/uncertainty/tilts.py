@@ -5,7 +5,7 @@ One model serves stores and sums. A sum's features are the means of its stores',
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,11 +58,11 @@ class Tilts:
 
     def of(self, eta: Eta, features: Features) -> Array:
         """(2, origins, pairs + sums): moves of the quantiles, in standard deviations."""
-        moves = np.zeros((len(TILTED), len(eta.mean), sum(eta.sums.matrix.shape)))
-        if self.trees:
-            table = np.concatenate(_tables(eta, features), axis=2)
-            moves.flat = np.array([predict(trees, table.reshape(len(table), -1)) for trees in self.trees])
-        return moves
+        shape = len(TILTED), len(eta.mean), sum(eta.sums.matrix.shape)
+        if not self.trees:
+            return np.zeros(shape)
+        table = np.concatenate(_tables(eta, features), axis=2)
+        return np.reshape([predict(trees, table.reshape(len(table), -1)) for trees in self.trees], shape)
 
     @classmethod
     def learn(
@@ -81,15 +81,12 @@ class Tilts:
                 (calibration.stores, calibration.sums), both, _tables(*forecast), (most, most // 2), strict=True
             )
             for errors, past, table, count in levels:
-                rows, weights = _draw(np.sqrt(past.moments.variance) * tuning.retention**past.age, count)
-                examples.append(
-                    (table.reshape(len(table), -1)[:, past.cells[rows]], errors.misses(past, rows), weights)
-                )
-        table, misses, weights = (np.concatenate(parts, axis=-1) for parts in zip(*examples, strict=True))
-        misses, weights = rounded(misses), rounded(weights)
+                rows, worth = _draw(np.sqrt(past.moments.variance) * tuning.retention**past.age, count)
+                examples.append((table.reshape(len(table), -1)[:, past.cells[rows]], errors.misses(past, rows), worth))
+        table, misses, weights = (rounded(np.concatenate(parts, axis=-1)) for parts in zip(*examples, strict=True))
 
         def tilt(which: int) -> Trees:
-            def check_loss(moves: Array, _: object) -> tuple[Array, Table]:
+            def check_loss(moves: Array, _: object) -> tuple[Array, Any]:
                 below = np.clip((moves - misses[which]) / _WIDTHS[which] + 0.5, 0, 1)
                 return (below - TILTED[which]) * weights / _DENSITIES[which], weights
 
