@@ -17,6 +17,16 @@ for name in [name for name in os.environ if name.startswith("PREFECT_")]:
 _prefect_home = tempfile.TemporaryDirectory(prefix="casp-tests-")
 os.environ["PREFECT_HOME"] = _prefect_home.name
 quieten_prefect()
+# Many tests start the command, and would each compile it anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# The cores are taken by other tests, and idle BLAS threads spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite uses the cores. Tests that are named run in this process, unless `-n` gives a number."""
+    return 0 if config.args_source is config.ArgsSource.ARGS else None
 
 
 def pytest_unconfigure():

@@ -9,12 +9,16 @@ from contextlib import nullcontext
 from itertools import count
 
 import lightgbm  # noqa: F401  Imported once here, and not in every fork.
-import matplotlib.figure  # noqa: F401
+import pandera.backends.polars.container  # noqa: F401
+import prefect.flow_engine
+import prefect.task_engine  # noqa: F401
 
 from flows.backtest import backtest_flow
 from flows.forecast import forecast_flow
 from tasks.executors import InProcess
+from tasks.report import prepare_report
 from tasks.runs import work
+from tasks.runs.tuning import tune_process
 from tasks.terminal.failures import one_message_on_failure
 from tests.forks import serve_forks
 
@@ -54,4 +58,7 @@ def run(kind, parameters, kill_at_line=None, largest_file=None, die_in_mid_write
 
 
 if __name__ == "__main__":
+    tune_process()
+    for kind in ("forecast", "backtest"):
+        prepare_report(kind)
     serve_forks(run)
