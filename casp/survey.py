@@ -28,7 +28,8 @@ class Survey:
     @classmethod
     def combine(cls, parts: Iterable[Self]) -> Self:
         """Parts must cover different products, and their stores' ids be of one type."""
-        reports, products = pl.DataFrame(schema={"week": pl.Date, "store": pl.String, "units": pl.Float64}), []
+        reports = pl.DataFrame(schema={"week": pl.Date, "store": pl.String, "units": pl.Float64})
+        products: list[pl.DataFrame] = []
         for part in parts:
             reports = pl.concat([reports, part.by_store]).group_by("week", "store").sum() if products else part.by_store
             products.append(part.products)
