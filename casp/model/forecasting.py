@@ -184,7 +184,7 @@ class _Week:
             np.ones(len(steady)),
         )
         if possible is not None:
-            knots = possible.widen(knots, self._mean, 1.0 * self._unplanned)
+            knots = possible.widen(knots, replace(moments, centre=self._mean), 1.0 * self._unplanned)
             factor = np.where(self._unplanned, possible.mean[: len(steady)], 1)
         chance = self._chance * products.spread(self._product_chance)
         self._store_knots, self._store_mean = with_chance(knots, chance), self._mean * factor * chance
@@ -218,7 +218,7 @@ class _Week:
         knots = self._calibration.sums.knots(moments, features, self._eta.tilts[:, 0, len(mean) :])
         if self._possible is not None:
             share = ratio(sums.sum(mean * self._unplanned), moments.centre)
-            knots = PossibleLift(self._possible.knots[len(mean) :]).widen(knots, moments.centre, share)
+            knots = PossibleLift(self._possible.knots[len(mean) :]).widen(knots, moments, share)
         knots = with_chance(knots, sums.by_product.spread(self._product_chance))
         lone = sums.lone_members(included)
         knots[lone >= 0] = self._store_knots[lone[lone >= 0]]

@@ -7,16 +7,17 @@ from scipy.special import ndtr
 
 from casp.model.uncertainty.marginals import SCORES
 from casp.model.uncertainty.promotions import PossibleLift
+from casp.model.uncertainty.shapes import Moments
 from tests.model.support import forecast, noisy, rows, value
 
 
-@pytest.mark.parametrize(("chance", "lift"), [(0.1, 3.0), (0.3, 1.3), (0.7, 2.0)])
+@pytest.mark.parametrize(("chance", "lift"), [(0.1, 12.0), (0.3, 1.3), (0.7, 2.0)])
 def test_a_week_that_may_be_promoted_has_the_quantiles_of_the_mixture(chance, lift):
     random = np.random.default_rng(0)
     factors = np.where(random.random(200_000) < chance, lift, 1)
-    sales = 100 * factors + random.normal(0, 10, len(factors)) * factors**1.3
+    sales = random.poisson(100 * factors * (1 + random.normal(0, np.hypot(0.1, 0.2 * np.log(factors)))).clip(0))
     possible = PossibleLift(np.where(ndtr(SCORES) > 1 - chance, lift, 1.0)[None])
-    knots = possible.widen(100 + 10 * SCORES[None], np.array([100.0]), np.ones(1))[0]
+    knots = possible.widen(100 + 200**0.5 * SCORES[None], Moments(*np.array([[100.0], [200], [1], [1]])), np.ones(1))[0]
     assert (sales[:, None] <= knots).mean(axis=0) == pytest.approx(ndtr(SCORES), abs=0.04)
 
 

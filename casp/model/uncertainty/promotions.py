@@ -13,7 +13,7 @@ from casp.model.baseline.cleaning import limited
 from casp.model.baseline.eta import Baseline
 from casp.model.hierarchy import Sums
 from casp.model.uncertainty.marginals import MASS, SCORES, count_under_knots, interpolation
-from casp.model.uncertainty.shapes import GOLDEN
+from casp.model.uncertainty.shapes import GOLDEN, Moments
 
 _WEEKS, _RETENTION = 104, 0.98
 _PRIOR_WEEKS = 6.0  # the weight of the catalogue's promotions beside a series' own weeks
@@ -21,7 +21,7 @@ _LIKENESS_WIDTH, _SMALL_DIFFERENCE = 0.5, 0.02  # of the standard deviation of a
 _WEEK_BEFORE = 0.3  # its weight in the likeness, beside the latest week's
 _ANY_WEEK = 0.05  # the weight of a week that followed nothing alike, where the likest has 1
 _CHANCE_T_SQUARED = 5.0
-_PROMOTED_ERROR = 1.3  # an error grows by this power of the lift, as promotions never work twice alike
+_PROMOTION_ERROR = 0.2  # relative, per unit of log lift: promotions never work twice alike
 _LARGE = 0.95  # the quantile of its factors from which a promotion is large
 _POINTS, _TAIL_POINTS = 128, 8
 # From knots to equally likely points; the second order is a lattice against the first, and so independent of it.
@@ -137,14 +137,19 @@ class PossibleLift:
         high: Array = self.knots @ interpolation(ndtri(np.array([_LARGE])))[:, 0]
         return high
 
-    def widen(self, knots: Array, centre: Array, share: Array) -> Array:
+    def widen(self, knots: Array, moments: Moments, share: Array) -> Array:
         """The (series, knots) of demand times the factor, when this share of each series has no plan.
 
-        With f the factor, y becomes f c + (y - c) f^p about its `centre` c; p is 1 where f is under 1.
+        With f the factor, y becomes f m + s (y - m) about its centre m. The stretch s takes its variance g m + v, of
+        which g m comes of counting, to f g m + f^2 v + (k f m log f)^2.
         """
         rows = np.flatnonzero(share > 0)
-        factor, middle = 1 + share[rows, None] * (self.knots[rows] - 1), centre[rows, None]
-        stretch = factor * np.maximum(factor, 1) ** (_PROMOTED_ERROR - 1)
+        factor, chosen = 1 + share[rows, None] * (self.knots[rows] - 1), moments.select(rows)
+        middle, variance = chosen.centre[:, None], chosen.variance[:, None]
+        counting = np.minimum(chosen.grain[:, None] * middle, variance)
+        unlike = _PROMOTION_ERROR * middle * np.log(np.maximum(factor, 1))
+        lifted = factor * (counting + factor * (variance - counting + unlike**2))
+        stretch = np.sqrt(lifted / np.where(variance > 0, variance, 1))
         points = (knots[rows] - middle) @ _IN_ORDER * (stretch @ _SHUFFLED) + middle * factor @ _SHUFFLED
         points.sort(axis=1)
         knots[rows] = points @ _TO_KNOTS
