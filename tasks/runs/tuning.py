@@ -25,6 +25,12 @@ def tune_process(*, may_pull: bool = False) -> None:
     sys.meta_path.insert(0, _Absent(_UNUSED if may_pull else _UNUSED + _UNUSED_BUT_BY_SOME_DATABASE_DRIVERS))
 
 
+def release_memory() -> None:
+    """Hand what has been freed back to the system, when this process is about to wait for others."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 class _Absent:
     """An import finder that makes these packages look as if they were not installed."""
 

@@ -27,6 +27,7 @@ from tasks.runs.once import once
 from tasks.runs.request import RunRequest
 from tasks.runs.results import ResultFiles
 from tasks.runs.sales_batch import SalesBatch
+from tasks.runs.tuning import release_memory
 from tasks.warehouse import connect
 from tasks.warehouse.earlier import with_actuals
 from tasks.warehouse.runs import Run, final_forecasts, list_runs
@@ -96,7 +97,10 @@ class Work:
     def learnt(self) -> engine.Learnt:
         job = self.job()
         parts = (batch.of_products(job.sample) for batch in self.snapshot().batches)
-        return engine.learn(job, pl.concat(parts, how="diagonal").collect(), Kept(self.request.workspace))
+        learnt = engine.learn(job, pl.concat(parts, how="diagonal").collect(), Kept(self.request.workspace))
+        if is_long(self.request, len(self.pieces())):
+            release_memory()
+        return learnt
 
     @once
     def adjustment_sums(self) -> Any:
