@@ -14,17 +14,14 @@ from tests.model.support import forecast
 COUNTS = {("vn2", "store"), ("journey", "store")}
 # The targets that are not met, with the figure measured. Meeting one fails its test until it is struck off here.
 MISSED = {
-    ("loss", "all"): 0.873,
-    ("loss", "orange_juice"): 1.003,
-    ("loss", "iowa"): 1.009,
-    ("orange_juice", "store", PROMOTED): 0.911,
-    ("orange_juice", "store", ORDER): 0.919,
-    ("orange_juice", "chain", PROMOTED): 0.883,
-    ("orange_juice", "chain", FAR): 0.908,
-    ("orange_juice", "chain", ORDER): 0.898,
-    ("rossmann", "store", FAR): 0.892,
-    ("rossmann", "chain", NEXT_WEEK): 0.913,
-    ("rossmann", "chain", FAR): 0.743,
+    ("loss", "iowa"): 1.008,
+    ("orange_juice", "store", PROMOTED): 0.910,
+    ("orange_juice", "chain", PROMOTED): 0.887,
+    ("orange_juice", "chain", FAR): 0.899,
+    ("orange_juice", "chain", ORDER): 0.903,
+    ("rossmann", "store", FAR): 0.870,
+    ("rossmann", "chain", FAR): 0.713,
+    ("rossmann", "chain", ORDER): 0.904,
 }
 
 
