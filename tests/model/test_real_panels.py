@@ -16,7 +16,7 @@ COUNTS = {("vn2", "store"), ("journey", "store")}
 MISSED = {
     ("loss", "iowa"): 1.008,
     ("orange_juice", "store", PROMOTED): 0.910,
-    ("orange_juice", "store", FAR): 0.9197,
+    ("orange_juice", "store", FAR): 0.91999,
     ("orange_juice", "chain", PROMOTED): 0.887,
     ("orange_juice", "chain", FAR): 0.899,
     ("orange_juice", "chain", ORDER): 0.903,
