@@ -15,6 +15,7 @@ from benchmarks.competition import Competition
 from benchmarks.panels import SCORED_WEEKS, Panel
 from benchmarks.table import Row, Table
 from casp.ordering.desk import OrderDesk
+from casp.threads import one_blas_thread
 from tests.ordering.exact import Problem
 from tests.ordering.support import inputs_of, outlook_of
 
@@ -57,8 +58,9 @@ def _timings(bench: Bench) -> Iterator[Row]:
             desk = OrderDesk(outlook.series, casp.Options(lead_time=3, **aim), inputs_of(outlook, stock=rows))
             desk.tables(outlook)
             start = time.process_time()
-            for _ in range(blocks):
-                desk.tables(outlook)
+            with one_blas_thread():  # as in a run; idle threads would spin, and count
+                for _ in range(blocks):
+                    desk.tables(outlook)
             row[terms] = (time.process_time() - start) * 100_000 / (count * blocks)
         yield row
 
